@@ -11,7 +11,8 @@ endif()
 
 # What the sectorlens command shares with the collector.
 add_library(vendor STATIC vendor/library.c vendor/driver.c vendor/cupti_library.c
-            vendor/sanitizer_library.c counters/catalog.c counters/plan.c counters/session.c)
+            vendor/sanitizer_library.c vendor/exit_handlers.c
+            counters/catalog.c counters/plan.c counters/session.c)
 target_include_directories(vendor SYSTEM PUBLIC "${CUDA_HEADERS}" "${CUPTI_HEADERS}" vendor/shim)
 target_link_libraries(vendor PUBLIC schema)
 

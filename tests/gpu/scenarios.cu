@@ -267,6 +267,7 @@ static void effects() {
 }
 
 static void forks() {
+    atexit([] { puts("an exit handler runs in both processes"); });
     launch(1);
     finish_launches();
     if (fork() == 0)

@@ -3,6 +3,7 @@
 #include <cupti_callbacks.h>
 #include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
+#include <stdio.h>
 
 #include "tests/standin/image.h"
 #include "tests/standin/standin.h"
@@ -111,6 +112,8 @@ CUptiResult cuptiRangeProfilerSetConfig(CUpti_RangeProfiler_SetConfig_Params *pP
     profiler->image = (void *)pParams->pCounterDataImage;
     profiler->user_ranges = pParams->range == CUPTI_UserRange;
     profiler->replay = pParams->replayMode == CUPTI_KernelReplay;
+    if (standin_setting("STANDIN_SHOW_SESSIONS", 0))
+        printf("session of %zu\n", pParams->maxRangesPerPass);
     return CUPTI_SUCCESS;
 }
 

@@ -3,6 +3,7 @@
 #include <sanitizer_memory.h>
 #include <sanitizer_patching.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "tests/standin/standin.h"
 
@@ -13,6 +14,7 @@
 #define NEVER_SET UINT64_MAX
 
 static Sanitizer_CallbackFunc subscribed;
+static pid_t subscribing_process;
 static void *tables[MAX_DEVICES];
 
 static void on_call(struct driver_call *call, bool entering) {
@@ -90,12 +92,20 @@ static void on_allocation(CUdeviceptr address, size_t size) {
                &(Sanitizer_ResourceMemoryData){.address = address, .size = size});
 }
 
+/* The real library's exit handler ruins the GPU state that a forked child shares with its parent. */
+static void on_exit_of_any_process(void) {
+    if (getpid() != subscribing_process)
+        abort();
+}
+
 SanitizerResult sanitizerSubscribe(Sanitizer_SubscriberHandle *subscriber,
                                    Sanitizer_CallbackFunc callback, void *userdata) {
     static const struct tool tool = {on_call, on_run, on_context_end, on_module, on_allocation};
     SanitizerResult result = (SanitizerResult)standin_setting("STANDIN_SUBSCRIBE_ERROR", 0);
     *subscriber = NULL;
     subscribed = callback;
+    subscribing_process = getpid();
+    atexit(on_exit_of_any_process);
     standin_tool = result ? NULL : &tool;
     return result;
 }

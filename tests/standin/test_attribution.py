@@ -1,4 +1,5 @@
 """Every launch has a row, with its own figures or the reason for having none."""
+import re
 import unittest
 
 from harness import SECTORS_PER_BLOCK, Case
@@ -22,6 +23,13 @@ class Launches(Case):
     def test_many_batches(self):
         for mode in self.each_mode():
             self.record("count_up:9000 sync", mode=mode)
+            self.assertEqual(self.outcomes(), [OK] * 9000)
+
+    def test_batches_grow_only_where_memory_is_free(self):
+        for gigabytes, sizes in ((3, ["128"]), (4, ["128", "512"])):
+            self.database.unlink(missing_ok=True)
+            output = self.finish(self.start("count_up:9000", STANDIN_FREE_GIGABYTES=gigabytes, STANDIN_SHOW_SESSIONS=1))
+            self.assertEqual(re.findall(r"session of (\d+)", output), sizes)
             self.assertEqual(self.outcomes(), [OK] * 9000)
 
     def test_errno_is_kept(self):
