@@ -17,8 +17,8 @@ demo: all
 	  "$(SECTORLENS)" record -o "$(BUILD)/demo.db" -- "$(BUILD)/workloads/matrix_fill" 8 32 4 32 && \
 	  "$(SECTORLENS)" report "$(BUILD)/demo.db"; \
 	else \
-	  printf '\nThere is no GPU to record on, so this models the first kernel of matrix_fill instead.\n\n'; \
-	  "$(SECTORLENS)" model --block 8,32 --stride 16384,4 --size 4096,4096 --op store; \
+	  printf '\nThere is no GPU to record on, so this reports on a recording made on an H100.\n\n'; \
+	  "$(SECTORLENS)" report tests/recordings/matrix_fill-counters.db; \
 	fi
 
 test: all

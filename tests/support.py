@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import lzma
 import os
 import sqlite3
 import subprocess
@@ -12,6 +13,7 @@ SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SECTORLENS_BUILD", SOURCE / "build")).resolve()
 SECTORLENS = BUILD / "bin" / "sectorlens"
 COLLECTOR = BUILD / "lib" / "libsectorlens.so"
+RECORDINGS = SOURCE / "tests" / "recordings"
 SKIPPED = 77
 NCU = ["ncu", "--clock-control", "none", "--cache-control", "none"]
 
@@ -50,6 +52,14 @@ def prose(*arguments: object) -> str:
 def rows(database: object, sql: str, *values: object) -> list[tuple[Any, ...]]:
     with contextlib.closing(sqlite3.connect(str(database))) as connection:
         return connection.execute(sql, values).fetchall()
+
+
+def recording(name: str, folder: Path) -> Path:
+    """A copy in `folder` of one of the recordings from a real GPU."""
+    [kept] = RECORDINGS.glob(f"{name}.db*")
+    copy = folder / f"{name}.db"
+    copy.write_bytes(lzma.decompress(kept.read_bytes()) if kept.suffix == ".xz" else kept.read_bytes())
+    return copy
 
 
 def has_gpu() -> bool:

@@ -71,6 +71,8 @@ const char *ratio_text(double value) {
 const char *percent_text(double fraction) {
     if (isnan(fraction))
         return "-";
+    if (fraction > 0 && fraction <= 0.005)
+        return "<1%";
     return fraction < 1 && fraction > 0.99 ? format("%.1f%%", floor(fraction * 1000) / 10)
                                            : format("%.0f%%", fraction * 100);
 }

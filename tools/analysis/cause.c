@@ -218,7 +218,7 @@ static const char *wording(const struct verdict *verdict, const struct scene *sc
             "%s. %s", apart,
             verdict->by_iteration
                 ? "Later iterations fill the gaps: each walks through a chunk of its own."
-                : "Other instructions fill the gaps, as with the fields of an array of structs.");
+                : "Other instructions use bytes between them, as with an array of structs.");
     case CAUSE_MISALIGNED:
         return misaligned_text(view, sample, &runs);
     case CAUSE_STRIDED:
