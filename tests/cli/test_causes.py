@@ -163,6 +163,13 @@ class Causes(simulated.Case):
         self.assertEqual([fix["kind"] for fix in store["fixes"] + load["fixes"]], ["shared_tile"])
         self.assertIn("break the load", store["fixes"][0]["text"])
 
+    def test_only_a_copy_that_rearranges_gets_a_tile_in_place_of_interleaving(self):
+        rows = Site(lambda t: 512 * t.gx + 4 * t.i, trips=128)
+        stores = {"transposes": Site(lambda t: 65536 * t.i + 4 * t.gx, "store", trips=128, array=1), "sums": Site(lambda t: 4 * t.gx, "store", array=1),
+                  "sums_in_place": Site(lambda t: 4 * t.gx, "store", trips=128, array=1)}
+        explained = self.explained([Kernel(name, [rows, store]) for name, store in stores.items()])
+        self.assertEqual([[fix["kind"] for fix in sites[0]["fixes"]] for sites in explained], [["shared_tile"], ["interleave_lanes"], ["interleave_lanes"]])
+
     def test_a_site_that_no_shape_was_judged_for_gets_no_tile(self):
         starts = random.Random(1).sample(range(1000), 32)
         wandering = Site(lambda t: 1024 * t.gx + 4 * t.gy + 65536 * starts[t.gy // 2], array=2)

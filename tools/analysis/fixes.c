@@ -186,6 +186,45 @@ static bool covers_a_vector(const struct task *task) {
     return (~covered & ((UINT64_C(1) << stride) - 1)) == 0;
 }
 
+/* In a copy that rearranges, the coalesced side: a site that goes the other way, where such sites
+ * move as much as this one and its neighbours do. NULL if the kernel is no such copy. */
+static const struct site_row *coalesced_side(const struct task *task) {
+    const struct site_row *found = NULL;
+    int64_t balance = 0;
+    EACH_ITEM (other, task->scene->views) {
+        const struct traced_site *traced = &other->traced;
+        int64_t distance;
+        if (traced->site->op == task->site->op) {
+            if (other == task->view ||
+                views_run_together(task->scene, task->view, other, &distance))
+                balance -= traced->totals.bytes;
+        } else if (traced->site->space == SPACE_GLOBAL && !excess_of(&traced->totals) &&
+                   other->rule.bytes[X] == traced->site->width &&
+                   (other->trips <= 1 || other->rule.bytes[STEP])) {
+            balance += traced->totals.bytes;
+            found = found ? found : traced->site;
+        }
+    }
+    return balance >= 0 ? found : NULL;
+}
+
+static void offer_interleaving(struct task *task) {
+    const struct site_row *harmed = coalesced_side(task);
+    if (harmed)
+        offer_rule(task, "shared_tile", dense_rule(task),
+                   format("Giving neighbouring threads neighbouring elements would fix this %s and "
+                          "break the %s at %s. Go through a tile in shared memory instead.",
+                          op_names[task->site->op], op_names[harmed->op], site_place(harmed)),
+                   "The tile holds at least a warp's width of each row, and rows start on 128-byte "
+                   "boundaries.");
+    else
+        offer_rule(
+            task, "interleave_lanes", dense_rule(task),
+            "Let neighbouring threads take neighbouring elements, and step by the number of "
+            "threads.",
+            "Any thread may handle any element, and the array starts on a 128-byte boundary.");
+}
+
 static void offer_layout_changes(struct task *task) {
     const struct verdict *verdict = task->verdict;
     if (verdict->lead != X)
@@ -216,10 +255,7 @@ static void offer_layout_changes(struct task *task) {
         vector->request_cost *= ratio(verdict->stride, task->site->width);
         vector->request_lines *= ratio(verdict->stride, task->site->width);
     }
-    offer_rule(
-        task, "interleave_lanes", dense_rule(task),
-        "Let neighbouring threads take neighbouring elements, and step by the number of threads.",
-        "Any thread may handle any element, and the array starts on a 128-byte boundary.");
+    offer_interleaving(task);
 }
 
 static struct rule with_pitch(struct rule rule, int64_t pitch, int64_t padded) {
