@@ -6,7 +6,7 @@ import shutil
 import unittest
 
 import simulated
-from support import SOURCE, document, output, rows, run
+from support import SOURCE, document, output, recording, rows, run
 
 PAGES = {path: path.read_text() for path in [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]}
 SCHEMA = PAGES[SOURCE / "docs" / "schema.md"]
@@ -17,7 +17,8 @@ class Docs(simulated.Case):
         examples = re.findall(r"```console\n\$ sectorlens ([^\n]*)\n(.*?)```", "".join(PAGES.values()), re.DOTALL)
         self.assertTrue(examples)
         for command, text in examples:
-            self.assertEqual(output(*shlex.split(command)), text)
+            words = [recording(word[:-3], self.folder) if word.endswith(".db") else word for word in shlex.split(command)]
+            self.assertEqual(output(*words), text)
 
     def test_queries_give_rows(self):
         db = self.database([simulated.copy(), simulated.copy(outcome=("lost", "not_drained", None))], "counters", "lanes")
@@ -38,7 +39,7 @@ class Docs(simulated.Case):
         for page, text in PAGES.items():
             for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
                 target = (page.parent / file).resolve() if file else page
-                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                headings = re.findall(r"^#+ (.*)", target.read_text(errors="replace"), re.MULTILINE)
                 self.assertIn(anchor, ["", *(re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings)], page)
 
     def test_help_opens_with_an_example(self):

@@ -135,7 +135,7 @@ function sourceLines(kernel) {
     const place = site.file === null ? `offset 0x${site.pc.toString(16)}` : `${site.file.split("/").pop()}:${site.line}`;
     return choosableRow(`${place}  ${site.source ?? ""}`, site.source ?? place,
       [make("td", {}, `${site.width} B ${site.space} ${site.op}`), make("td", {}, site.cause ?? "–"),
-        make("td", {}, `${number(excess(site))} ${site.space === "shared" ? "wavefronts" : "sectors"}`), bar(excess(site) / most, "waste")],
+        make("td", {}, `${number(excess(site))} ${site.space === "shared" ? "wavefronts" : "sectors"}`), excess(site) ? bar(excess(site) / most, "waste") : make("td")],
       () => detail.replaceChildren(warpPicture(site), advice(site)));
   });
   const list = make("div", { className: "scroll" }, table(["Line", "Access", "Cause", "Excess", ""], rows));
@@ -162,7 +162,7 @@ function chart(title, series, show) {
     return node;
   };
   const most = Math.max(...known);
-  const caption = `${title}: ${show(Math.min(...known))} to ${show(most)}`;
+  const caption = `${title}: ${[...new Set([Math.min(...known), most].map((value) => show(value)))].join(" to ")}`;
   const drawing = svg("svg", { viewBox: `0 0 ${Math.max(series.length, 12)} 1`, preserveAspectRatio: "none", role: "img", "aria-label": caption });
   series.forEach((value, i) => {
     const height = 0.95 * value / (most || 1);
@@ -173,7 +173,7 @@ function chart(title, series, show) {
 
 function showKernel(kernel) {
   const facts = `Block ${size(kernel, "block")}, grid ${size(kernel, "grid")}; ${number(kernel.measured_launches)} of ${number(kernel.launches)} launches measured.`;
-  byId("kernel").replaceChildren(make("div", {}, make("h2", {}, make("code", { title: kernel.kernel }, shortName(kernel.kernel).slice(0, 300))),
+  byId("kernel").replaceChildren(make("div", {}, make("h2", {}, make("code", { title: kernel.kernel }, shortName(kernel.kernel).replace(/^(.{300}).+/s, "$1…"))),
     make("p", { className: "quiet" }, facts, kernel.warp && ` One warp is ${kernel.warp}.`, kernel.nvtx_range && ` In ${kernel.nvtx_range}.`),
     kernel.sites.length ? sourceLines(kernel) : make("p", {}, "No access was traced here. Record with --mode counters,lanes to see lanes, causes and fixes."),
     make("div", { className: "pair" }, traffic(kernel), make("div", {}, make("h3", {}, "Over its launches"),
