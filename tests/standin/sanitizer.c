@@ -92,7 +92,7 @@ static void on_allocation(CUdeviceptr address, size_t size) {
                &(Sanitizer_ResourceMemoryData){.address = address, .size = size});
 }
 
-/* The real library's exit handler ruins the GPU state that a forked child shares with its parent. */
+/* In a forked child, the real library's exit handler ruins the parent's GPU state. */
 static void on_exit_of_any_process(void) {
     if (getpid() != subscribing_process)
         abort();
