@@ -58,12 +58,11 @@ DEVICE void set_result(request &r, uint32_t cost, uint32_t ideal, uint32_t units
 DEVICE void measure_global(request &r) {
     uint32_t below = r.active & lanemask_lt();
     uint64_t previous = __shfl_sync(r.active, r.address, below ? highest_lane(below) : laneid());
-    uint32_t addresses, sectors, lines;
+    uint32_t addresses = 1 + count(r, previous < r.address), sectors, lines;
     /* Where addresses rise from lane to lane, as most do, equal ones are neighbours. */
-    bool rising = __all_sync(r.active, previous <= r.address);
+    bool rising = addresses == __popc(r.active) || __all_sync(r.active, previous <= r.address);
     if (rising) {
         uint64_t change = previous ^ r.address;
-        addresses = 1 + count(r, change != 0);
         sectors = 1 + count(r, change >= SECTOR_BYTES);
         lines = 1 + count(r, change >= LINE_BYTES);
     } else {
@@ -96,34 +95,37 @@ DEVICE uint32_t phases_in(uint32_t mask, uint32_t size) {
     return size == WARP_SIZE / 2 ? __popc(__vcmpne2(mask, 0)) / 16 : __popc(__vcmpne4(mask, 0)) / 8;
 }
 
-DEVICE void measure_shared(request &r) {
+/* `unit` is the lanes' width, and at least a bank's. */
+template <uint32_t unit> DEVICE void measure_shared(request &r) {
     const table_kind kind = kind_unpack(r.kind);
-    uint32_t unit_log2 = highest_lane(max(kind.width, BANK_BYTES));
-    uint32_t size = lanes_per_phase(kind.width);
-    uint32_t same_unit = __match_any_sync(r.active, (uint32_t)r.address >> unit_log2);
-    uint32_t same_bank = __match_any_sync(r.active, (uint32_t)r.address % LINE_BYTES >> unit_log2);
-    uint32_t phase = lane_group(laneid(), size);
-    bool served = first_of(same_unit & phase) || kind.op == OP_ATOMIC;
-    uint32_t turn = __popc(__ballot_sync(r.active, served) & same_bank & phase & lanemask_lt());
+    const uint32_t size = lanes_per_phase(unit);
+    uint32_t same_unit = __match_any_sync(r.active, (uint32_t)r.address / unit);
+    uint32_t same_bank = __match_any_sync(r.active, (uint32_t)r.address % LINE_BYTES / unit);
+    uint32_t clashing =
+        __ballot_sync(r.active, same_bank & ~same_unit & lane_group(laneid(), 2 * size));
     uint32_t ideal = phases_in(r.active, size);
     uint32_t cost = ideal;
-    for (uint32_t lanes, round = 1; (lanes = __ballot_sync(r.active, served && turn == round));
-         round++)
-        cost += phases_in(lanes, size);
-    if (kind.width > BANK_BYTES && kind.op == OP_LOAD && kind.instruction == INSTRUCTION_PLAIN) {
+    if (clashing || kind.op == OP_ATOMIC) {
+        uint32_t phase = lane_group(laneid(), size);
+        bool served = first_of(same_unit & phase) || kind.op == OP_ATOMIC;
+        uint32_t turn = __popc(__ballot_sync(r.active, served) & same_bank & phase & lanemask_lt());
+        for (uint32_t lanes, round = 1; (lanes = __ballot_sync(r.active, served && turn == round));
+             round++)
+            cost += phases_in(lanes, size);
+    }
+    if (unit > BANK_BYTES && kind.op == OP_LOAD && kind.instruction == INSTRUCTION_PLAIN) {
         phase_facts facts = {
             r.active,
-            __ballot_sync(r.active, unlike_partner(laneid(), 1, r.active, same_unit, kind.width)),
-            __ballot_sync(r.active, unlike_partner(laneid(), 2, r.active, same_unit, kind.width)),
-            __ballot_sync(r.active, same_bank & ~same_unit & lane_group(laneid(), 2 * size)),
-            same_unit == r.active};
-        uint32_t saved = wavefronts_saved(&facts, kind.width, __popc(r.active), ideal);
+            __ballot_sync(r.active, unlike_partner(laneid(), 1, r.active, same_unit, unit)),
+            __ballot_sync(r.active, unlike_partner(laneid(), 2, r.active, same_unit, unit)),
+            clashing, same_unit == r.active};
+        uint32_t saved = wavefronts_saved(&facts, unit, __popc(r.active), ideal);
         cost -= saved;
         ideal -= saved;
     }
     set_result(r, cost, ideal,
-               kind.width < BANK_BYTES ? count_distinct(r, (uint32_t)r.address)
-                                       : count(r, first_of(same_unit)),
+               unit == BANK_BYTES && kind.width < unit ? count_distinct(r, (uint32_t)r.address)
+                                                       : count(r, first_of(same_unit)),
                0);
 }
 
@@ -142,9 +144,20 @@ DEVICE void write_origin(table_origin &origin, const request &r, uint32_t kind) 
     origin.kind = kind;
 }
 
-DEVICE uint64_t stir(uint64_t x) {
-    x *= 0x9e3779b97f4a7c15U;
-    return x ^ x >> 29;
+/* Unlike atomicAdd and atomicMax in a patch, these ask for no reply. */
+DEVICE void add(uint64_t *sum, uint64_t part) {
+    asm volatile("red.global.add.u64 [%0], %1;" ::"l"(__cvta_generic_to_global(sum)), "l"(part));
+}
+DEVICE void raise(uint64_t *most, uint64_t value) {
+    asm volatile("red.global.max.u64 [%0], %1;" ::"l"(__cvta_generic_to_global(most)), "l"(value));
+}
+
+/* The products do not wait for each other. */
+DEVICE uint64_t key_of(const request &r, uint32_t kind, uint32_t shard) {
+    uint64_t sum = r.pc * 0x9e3779b97f4a7c15U + gridid() * 0xbf58476d1ce4e5b9U +
+                   (settings_unpack(r.settings).tag << 8 | shard) * 0x94d049bb133111ebU +
+                   kind * 0xd6e8feb86659fd93U;
+    return (sum ^ sum >> 32) * 0x9e3779b97f4a7c15U | 1;
 }
 
 #define NO_SLOT 0x7fffffffU
@@ -152,8 +165,7 @@ DEVICE uint64_t stir(uint64_t x) {
 
 /* Finds the entry's slot, or claims one and adds CLAIMED. For one lane of a request. */
 DEVICE uint32_t find_slot(const request &r, uint32_t kind, uint32_t shard) {
-    uint64_t launch = (uint64_t)(settings_unpack(r.settings).tag << 16 | shard) << 32 | kind;
-    uint64_t key = stir(stir(stir(r.pc) + gridid()) + launch) | 1;
+    uint64_t key = key_of(r, kind, shard);
     uint32_t slot = (uint32_t)(key >> 32);
 #pragma unroll 1
     for (uint32_t step = 1; step <= TABLE_PROBE_LIMIT; slot += step++) {
@@ -249,7 +261,7 @@ DEVICE void raise_extreme(const request &r, uint32_t slot, extreme which) {
 #pragma unroll
     for (uint32_t i = 0; i < WITNESS_WORDS; i++)
         if (uint64_t part = thread >> WITNESS_BITS * i & ((1U << WITNESS_BITS) - 1); part || !i)
-            atomicMax((word *)&extreme->witness[i], value << WITNESS_BITS | part);
+            raise(&extreme->witness[i], value << WITNESS_BITS | part);
     if ((value ^ before) >> GPU_PAGE_LOG2 || !before) {
         uint32_t index = atomicAdd(&header_of(r)->crossing_count, 1) % TABLE_CROSSINGS;
         table_crossing *crossing =
@@ -261,24 +273,48 @@ DEVICE void raise_extreme(const request &r, uint32_t slot, extreme which) {
     }
 }
 
-/* For one lane. Returns what find_slot does. */
-DEVICE uint32_t add_to_table(const request &r) {
-    uint32_t slot =
-        find_slot(r, r.kind, smid() & ((1U << settings_unpack(r.settings).shards_log2) - 1));
-    if (slot == NO_SLOT) {
-        atomicAdd((word *)&header_of(r)->uncounted[settings_unpack(r.settings).tag], 1);
-        return slot;
-    }
-    word *sums = (word *)entry_at(r, slot & ~CLAIMED)->sums;
-    atomicAdd(&sums[SUM_REQUESTS], 1);
+DEVICE uint32_t own_shard(const request &r) {
+    return smid() & ((1U << settings_unpack(r.settings).shards_log2) - 1);
+}
+
+/* For one lane. */
+DEVICE void add_request(const request &r, table_entry *entry) {
+    add(&entry->sums[SUM_REQUESTS], 1);
 #pragma unroll
     for (uint32_t i = 1; i < SUM_COUNT; i++)
         if (uint32_t part = r.notes >> 8 * (i - 1) & 0xff)
-            atomicAdd(&sums[i], part);
+            add(&entry->sums[i], part);
+}
+
+/* For one lane. Returns what find_slot does. */
+DEVICE uint32_t add_to_table(const request &r) {
+    uint32_t slot = find_slot(r, r.kind, own_shard(r));
+    if (slot == NO_SLOT)
+        add(&header_of(r)->uncounted[settings_unpack(r.settings).tag], 1);
+    else
+        add_request(r, entry_at(r, slot & ~CLAIMED));
     return slot;
 }
 
+/* Most requests find their entry in its first slot and move no extreme. This counts such a request
+ * with one wait for memory, and returns false for any other. */
+DEVICE bool count_usual_request(const request &r, space where) {
+    uint64_t key = key_of(r, r.kind, own_shard(r));
+    table_entry *entry =
+        entry_at(r, (uint32_t)(key >> 32) & ((1U << settings_unpack(r.settings).entries_log2) - 1));
+    uint32_t candidate = where == SPACE_GLOBAL ? r.notes >> CANDIDATE_SHIFT : 0;
+    extreme which = candidate >> LOWEST & 1 ? LOWEST : HIGHEST;
+    uint64_t bound = candidate ? __ldcg(&entry->extremes[which].value) : UINT64_MAX;
+    bool usual = __all_sync(r.active, __ldcg(&entry->key) == key && __popc(candidate) < 2 &&
+                                          (which == LOWEST ? ~r.address : r.address) <= bound);
+    if (usual && first_of(r.active))
+        add_request(r, entry);
+    return usual;
+}
+
 DEVICE void count_request(const request &r, space where) {
+    if (!settings_unpack(r.settings).probing && count_usual_request(r, where))
+        return;
     uint32_t slot =
         __shfl_sync(r.active, first_of(r.active) ? add_to_table(r) : 0, lowest_lane(r.active));
     if (slot == NO_SLOT)
@@ -316,10 +352,15 @@ DEVICE SanitizerPatchResult observe(void *data, uint64_t pc, space where, instru
     if (takes_part) {
         if (where == SPACE_GLOBAL)
             measure_global(r);
-        else if (where == SPACE_SHARED)
-            measure_shared(r);
-        else
+        else if (where == SPACE_LOCAL)
             measure_local(r);
+        else if (width <= BANK_BYTES)
+            measure_shared<BANK_BYTES>(r);
+        else if (width == 8)
+            measure_shared<8>(r);
+        else
+            measure_shared<16>(r);
+        asm volatile("" : "+r"(r.kind), "+r"(r.notes)); /* or their parts stay in registers too */
         count_request(r, where);
     }
     __syncwarp(together);
