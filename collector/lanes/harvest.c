@@ -13,6 +13,7 @@
 #define SAMPLED_CLASSES 8 /* of a site: those with the most excess */
 
 #define MAX_REMEMBERED 200000
+#define PREFETCH_DISTANCE 32
 
 /* Traces that have been posted, and for each shape what has been sampled. */
 struct memory {
@@ -40,8 +41,9 @@ static int compare_sites(const struct table_origin *a, const struct table_origin
 static int compare_entries(const void *left, const void *right) {
     const struct table_origin *a = &((const struct table_entry *)left)->origin;
     const struct table_origin *b = &((const struct table_entry *)right)->origin;
-    if (compare_sites(a, b))
-        return compare_sites(a, b);
+    int order = compare_sites(a, b);
+    if (order)
+        return order;
     COMPARE(kind);
     return 0;
 }
@@ -76,7 +78,7 @@ static size_t lower_bound(const void *elements, size_t count, size_t size, size_
 
 /* One launch's harvest. */
 struct reaping {
-    const struct table_copy *table;
+    struct table_copy *table;
     struct launch *launch;
     struct trace_rows *trace;
     size_t site_capacity;
@@ -155,10 +157,23 @@ static bool worth_keeping(const struct traced_site *site, const struct table_sam
            (!as_bad && kind.cost - kind.ideal == worst_excess(site));
 }
 
+/* In a cluster, the top byte of a shared address says which block's memory it is. */
+static void drop_cluster_rank(struct sample_row *sample) {
+    const uint64_t rank_bits = 0xff000000U;
+    uint64_t lowest = rank_bits;
+    for (uint32_t left = sample->active; left; left &= left - 1)
+        lowest = MIN(lowest, sample->address[__builtin_ctz(left)] & rank_bits);
+    for (uint32_t left = sample->active; left; left &= left - 1)
+        sample->address[__builtin_ctz(left)] -= lowest;
+}
+
 static void add_samples(const struct reaping *reaping, struct traced_site *site,
                         const struct table_origin *origin) {
-    const struct table_copy *table = reaping->table;
+    struct table_copy *table = reaping->table;
     size_t capacity = 0;
+    if (!table->samples_sorted)
+        qsort(table->samples, table->sample_count, sizeof *table->samples, compare_samples);
+    table->samples_sorted = true;
     size_t at = lower_bound(table->samples, table->sample_count, sizeof *table->samples, 0, origin);
     for (; at < table->sample_count && !compare_sites(&table->samples[at].origin, origin); at++) {
         const struct table_sample *sample = &table->samples[at];
@@ -174,6 +189,8 @@ static void add_samples(const struct reaping *reaping, struct traced_site *site,
                                    sample->iteration == NO_ITERATION ? (int32_t)UNKNOWN
                                                                      : (int32_t)sample->iteration};
         memcpy(row->address, sample->address, sizeof row->address);
+        if (site->site->space == SPACE_SHARED)
+            drop_cluster_rank(row);
         if (site->site->space == SPACE_GLOBAL &&
             allocations_place(row->address[__builtin_ctz(row->active)], 1, reaping->launch->row.seq,
                               &row->allocation) != INSIDE)
@@ -266,7 +283,7 @@ static void keep_trace(struct reaping *reaping, const struct table_entry *first,
             add_samples(reaping, &trace->sites[site++], &entry->origin);
 }
 
-static void reap(const struct table_copy *table, struct launch *launch) {
+static void reap(struct table_copy *table, struct launch *launch) {
     struct launch_row *row = &launch->row;
     struct reaping reaping = {table, launch, row->trace = calloc(1, sizeof *row->trace),
                               .complete = true};
@@ -299,12 +316,14 @@ static void reap(const struct table_copy *table, struct launch *launch) {
 
 void harvest(struct context *context, struct table_copy *table) {
     size_t used = 0;
-    for (size_t i = 0; i < table->entry_count; i++)
+    for (size_t i = 0; i < table->entry_count; i++) {
+        __builtin_prefetch(&table->entries[MIN(i + PREFETCH_DISTANCE, table->entry_count - 1)]);
         if (kind_unpack(table->entries[i].origin.kind).cost && table->entries[i].sums[SUM_REQUESTS])
             table->entries[used++] = table->entries[i];
+    }
     table->entry_count = used;
     qsort(table->entries, table->entry_count, sizeof *table->entries, compare_entries);
-    qsort(table->samples, table->sample_count, sizeof *table->samples, compare_samples);
+    table->samples_sorted = false;
     pthread_mutex_lock(&lock);
     trace_seed = trace_seed ? trace_seed : hash_text((uint64_t)now_ns(), options.recording);
     if (remembered.count > MAX_REMEMBERED)

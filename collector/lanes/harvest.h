@@ -13,6 +13,7 @@ struct table_copy {
     struct table_entry *entries;
     struct table_sample *samples;
     size_t entry_count, sample_count;
+    bool samples_sorted; /* only once a launch needs them, which few do */
 };
 
 /* Fills in the context's pending launches. Reorders the copy. Needs the device's lock. */

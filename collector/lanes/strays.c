@@ -31,10 +31,12 @@ static bool is_in_slack(const struct stray_row *stray) {
 }
 
 static bool place(struct stray_row *stray, const struct launch_row *launch, uint64_t thread) {
+    if (allocations_place(stray->address, stray->site->width, launch->seq, &stray->nearest) !=
+        OUTSIDE)
+        return false;
     split_index(thread / MAX_BLOCK_THREADS, launch->shape.grid, stray->block);
     split_index(thread % MAX_BLOCK_THREADS, launch->shape.block, stray->thread);
-    return allocations_place(stray->address, stray->site->width, launch->seq, &stray->nearest) ==
-           OUTSIDE;
+    return true;
 }
 
 static void add(struct trace_rows *trace, const struct stray_row *stray) {

@@ -52,6 +52,7 @@ class Frameworks(harness.GpuTest):
     def test_cublas_graphs_and_pythons_sqlite(self):
         def check(mode, db):
             self.all_measured(mode, db)
+            self.assertEqual(rows(db, "SELECT count(*) FROM samples JOIN sites ON id = site_id WHERE space = 'shared' AND address >> 24"), [(0,)])
             kinds = rows(db, "SELECT kind FROM launch_summary WHERE nvtx_range = 'graph'")
             self.assertEqual(kinds, [("graph",)] if mode == "counters" else [("graph_node",)] * 2)
 
