@@ -88,7 +88,8 @@ class Benchmark:
         plain = self.printed(train(5, 20))
         counters = self.recorded("counters", train(3, 2))
         ncu = self.printed([*support.NCU, *self.same_metrics(), "--profile-from-start", "off", *TRAIN, 3, 1, 1])
-        compare("counters, training step", counters, "ncu", ncu, "50 times cheaper")
+        compare("counters, training step of a short run", counters, "ncu", ncu, "50 times cheaper")
+        compare("counters, training step of a long run", self.recorded("counters", train(24, 4)), "ncu", ncu, "50 times cheaper")
         floor = self.recorded("lanes", train(3, 3), env=EMPTY_PATCH)
         compare("lanes, training step", self.recorded("lanes", train(3, 3)), "an empty patch", floor, "1.5 times slower")
         compare("lanes --per-shape 2, later steps", self.recorded("lanes", train(10, 20), "--per-shape", 2), "unprofiled", plain, "2 times slower")
@@ -106,10 +107,11 @@ class Benchmark:
         for mode in ("counters", "lanes"):
             show(f"start-up added, {mode}", self.wall(short, {**preload, "SECTORLENS_MODE": mode}) - plain, "s", "0.7")
         show("start-up added without CUDA", 1000 * (self.wall(["true"], preload, 50) - self.wall(["true"], {}, 50)), "ms", "5")
-        base = footprint(short)[1]
-        for launches in (2000, 7000, 28000):
-            peak = footprint([BENCH / "launch_cost", "tiny", 1, launches], {**preload, "SECTORLENS_MODE": "lean"})[1]
-            show(f"memory added with CUPTI's own, lean, {launches:,} launches", peak - base, "MB")
+        base = memory_peaks([BENCH / "launch_cost", "tiny", 1, 100000])
+        for launches in (2000, 10000, 30000):
+            peaks = memory_peaks([BENCH / "launch_cost", "tiny", 1, launches], {**preload, "SECTORLENS_MODE": "lean"})
+            show(f"lean, {launches:,} launches: heap added, with counter images", peaks["RssAnon"] - base["RssAnon"], "MB", "256")
+            show(f"lean, {launches:,} launches: all memory added, with CUPTI's pinned buffers", peaks["VmRSS"] - base["VmRSS"], "MB")
 
     def database(self) -> None:
         for mode in ("counters", "lanes"):
@@ -138,6 +140,19 @@ def footprint(command: Command, env: dict[str, str] = {}) -> tuple[float, float]
     if process.returncode:
         sys.exit(f"{command} failed")
     return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def memory_peaks(command: Command, env: dict[str, str] = {}) -> dict[str, float]:
+    """The most megabytes seen in each line of a command's /proc status."""
+    peaks: dict[str, float] = {}
+    with subprocess.Popen([str(word) for word in command], env={**os.environ, **env}, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            for name, size in re.findall(r"(\w+):\s+(\d+) kB", Path(f"/proc/{process.pid}/status").read_text()):
+                peaks[name] = max(peaks.get(name, 0), int(size) / 1024)
+            time.sleep(0.02)
+    if process.returncode:
+        sys.exit(f"{command} failed")
+    return peaks
 
 
 def show(what: str, value: float, unit: str, target: str = "") -> None:
