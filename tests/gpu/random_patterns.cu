@@ -1,11 +1,14 @@
 /* Seeded random access patterns, to compare traced counts with the hardware's and with ncu's.
  *   random_patterns global N   N launches, each with its own width, strides, offset, mask and block
- *   random_patterns shared     launches whose every shared instruction has its own lane pattern */
+ *   random_patterns shared     launches whose every shared instruction has its own lane pattern
+ * With --repeat N, each launch is made N times. */
 #include <random>
 
 #include "workloads/workload.h"
 
 static std::mt19937 generator(20240229); // NOLINT(cert-msc32-c,cert-msc51-cpp): seeded on purpose
+
+static long long repeats;
 
 static unsigned below(unsigned limit) {
     return generator() % limit;
@@ -58,7 +61,10 @@ static void launch_copy(const DeviceArray<float4> &in, const DeviceArray<float4>
     unsigned x = 1 + below(dimensions == 1 ? 300 : 40), y = dimensions > 1 ? 1 + below(6) : 1,
              z = dimensions > 2 ? 1 + below(4) : 1;
     Walk from = random_walk();
-    copy<<<1 + below(9), dim3(x, y, z)>>>(in.as<T>(), out.as<T>(), from, random_walk());
+    unsigned blocks = 1 + below(9);
+    Walk to = random_walk();
+    for (long long i = 0; i < repeats; i++)
+        copy<<<blocks, dim3(x, y, z)>>>(in.as<T>(), out.as<T>(), from, to);
 }
 
 static void global_patterns(long long launches) {
@@ -141,7 +147,8 @@ template <int width, Access access> static void launch_banks() {
             lanes[lane] = mask >> lane & 1 ? lanes[lane] * width : -1;
     }
     DeviceArray<int> table(offsets), out(32);
-    banks<width, access><<<1, 32>>>(table, out);
+    for (long long i = 0; i < repeats; i++)
+        banks<width, access><<<1, 32>>>(table, out);
     finish_launches();
 }
 
@@ -160,7 +167,8 @@ static void shared_patterns() {
 }
 
 int main(int argc, char **argv) {
-    Arguments arguments(argc, argv, "usage: random_patterns shared | global [N]\n");
+    Arguments arguments(argc, argv, "usage: random_patterns shared | global [N] [--repeat N]\n");
+    repeats = arguments.option("--repeat", 1, 1000);
     if (arguments.flag("shared"))
         shared_patterns();
     else if (arguments.flag("global"))

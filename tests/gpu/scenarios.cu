@@ -238,6 +238,14 @@ static void stray() {
     poke<<<4, threads>>>(small, 1002);
 }
 
+/* The same, after the launches that are sampled. */
+static void late_stray() {
+    DeviceArray<float> small(1000);
+    for (int index = 980; index < 1000; index++)
+        poke<<<4, threads>>>(small, index);
+    poke<<<4, threads>>>(small, 1002);
+}
+
 static void memory_kinds() {
     float *pinned, *pooled;
     Table table = {};
@@ -301,12 +309,12 @@ static void unflushed() {
 
 int main(int argc, char **argv) {
     const std::map<std::string, void (*)()> scenarios = {
-        {"launch_calls", launch_calls}, {"streams", streams},     {"graphs", graphs},
-        {"filters", filters},           {"alternate", alternate}, {"peer", peer},
-        {"rejected", rejected},         {"fault", fault},         {"stray", stray},
-        {"memory_kinds", memory_kinds}, {"effects", effects},     {"forks", forks},
-        {"lingers", lingers},           {"unflushed", unflushed}, {"killed", [] { die(SIGKILL); }},
-        {"one", [] { launch(1); }}};
+        {"launch_calls", launch_calls}, {"streams", streams},      {"graphs", graphs},
+        {"filters", filters},           {"alternate", alternate},  {"peer", peer},
+        {"rejected", rejected},         {"fault", fault},          {"stray", stray},
+        {"memory_kinds", memory_kinds}, {"effects", effects},      {"forks", forks},
+        {"lingers", lingers},           {"unflushed", unflushed},  {"killed", [] { die(SIGKILL); }},
+        {"one", [] { launch(1); }},     {"late_stray", late_stray}};
     allocate();
     for (int i = 1; i < argc; i++) {
         scenarios.at(argv[i])();

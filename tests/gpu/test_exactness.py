@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import shutil
 import statistics
 import unittest
@@ -127,6 +128,19 @@ class Lanes(harness.GpuTest):
         self.assertEqual(traced, counted)
         self.assertEqual(len(traced), 500)
         self.assertGreater(len(set(traced)), 400)
+
+    def test_launches_after_the_sampled_ones_count_the_same(self):
+        sql = "SELECT launch_id, pc, requests, active_lanes, bytes, sectors, ideal_sectors, lines, wavefronts, ideal_wavefronts, histogram FROM site_summary ORDER BY 1, 2"
+
+        def traces(db):
+            return [[site[1:] for site in sites] for _, sites in itertools.groupby(rows(db, sql), lambda site: site[0])]
+
+        for command, launches in ((RANDOM, 494), (SHARED, 15)):
+            once = traces(recorded("lanes", command))
+            self.assertEqual(len(once), launches)  # six random launches have no active lane
+            self.assertTrue(traces(recorded("lanes", [*command, "--repeat", 18])) == [trace for trace in once for _ in range(18)], command)
+        stencil = workload("stencil", "--launches", 20)
+        self.assertEqual(rows(recorded("lanes", stencil), FIGURES), rows(recorded("exact", stencil), FIGURES))
 
     def test_local_and_atomic_sectors_equal_the_counters(self):
         for space, op, metric in (("local", "load", "local_op_ld"), ("local", "store", "local_op_st"), ("global", "atomic", "op_red")):

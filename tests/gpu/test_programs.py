@@ -151,8 +151,9 @@ class Failures(harness.GpuTest):
         self.each_mode(workload("merge_sort", "--overrun"), check, ["counters", "lanes"])
 
     def test_only_a_true_stray_is_reported_without_a_fault(self):
-        db = self.unchanged("lanes", scenario("memory_kinds", "stray"))
-        self.assertEqual(rows(db, "SELECT kernel, block_x, thread_x, allocation_size, distance FROM stray_summary"), [("poke", 2, 37, 4000, 8)])
+        for command in (scenario("memory_kinds", "stray"), scenario("late_stray")):
+            db = self.unchanged("lanes", command)
+            self.assertEqual(rows(db, "SELECT kernel, block_x, thread_x, allocation_size, distance FROM stray_summary"), [("poke", 2, 37, 4000, 8)])
 
     def test_a_trap(self):
         command = workload("texture_lut", "--trap")
