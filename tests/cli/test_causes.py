@@ -170,6 +170,19 @@ class Causes(simulated.Case):
         explained = self.explained([Kernel(name, [rows, store]) for name, store in stores.items()])
         self.assertEqual([[fix["kind"] for fix in sites[0]["fixes"]] for sites in explained], [["shared_tile"], ["interleave_lanes"], ["interleave_lanes"]])
 
+    def test_a_matrix_product_is_told_to_swap_where_all_of_it_gains(self):
+        def product(row, column, block=(32, 8), b=lambda column, k: 256 * k + 4 * column):
+            return tiled([Site(lambda t: 256 * getattr(t, row) + 4 * t.i, trips=8), Site(lambda t: b(getattr(t, column), t.i), trips=8, array=1),
+                          Site(lambda t: 256 * getattr(t, row) + 4 * getattr(t, column), "store", array=2)], block)
+
+        [[a, _, store]] = self.explained([product("gx", "gy")])
+        fix = a["fixes"][0]
+        self.assertEqual((fix["kind"], fix["block"]), ("swap_dimensions", store["fixes"][0]["block"]))
+        fixed = product("gy", "gx", fix["block"])
+        self.assertEqual((fix["predicted_sectors"], fix["predicted_lines"]), simulated.totals(fixed, fixed.sites[:1]))
+        [[a, *_]] = self.explained([product("gx", "gy", b=lambda column, k: 256 * column + 4 * k)])
+        self.assertNotIn("swap_dimensions", [fix["kind"] for fix in a["fixes"]])
+
     def test_a_site_that_no_shape_was_judged_for_gets_no_tile(self):
         starts = random.Random(1).sample(range(1000), 32)
         wandering = Site(lambda t: 1024 * t.gx + 4 * t.gy + 65536 * starts[t.gy // 2], array=2)

@@ -86,16 +86,19 @@ static void offer_reshape(struct task *task, const struct reshape *reshape) {
     if (reshape->unjudged)
         assumes = format("%s It was not judged at %s with no rule.", assumes,
                          counted((int64_t)reshape->unjudged, "site"));
-    struct fix *fix = reshape->swapped_axis
-                          ? offer(task, "swap_dimensions", after,
-                                  format("Exchange x and %c throughout, so that threadIdx.x walks "
-                                         "along the row, and launch blocks of %s.",
-                                         other, block),
-                                  assumes)
-                          : offer(task, "block_shape", after,
-                                  format("Launch blocks of %s in place of %s.", block,
-                                         size_text(task->scene->shape.block)),
-                                  assumes);
+    struct fix *fix =
+        reshape->swapped_axis
+            ? offer(task, "swap_dimensions", after,
+                    format("Exchange x and %c throughout, so that %s, and launch blocks of %s.",
+                           other,
+                           task->verdict->other_axis ? "threadIdx.x walks along the row"
+                                                     : "neighbouring lanes share an address here",
+                           block),
+                    assumes)
+            : offer(task, "block_shape", after,
+                    format("Launch blocks of %s in place of %s.", block,
+                           size_text(task->scene->shape.block)),
+                    assumes);
     if (fix)
         memcpy(fix->block, reshape->geometry.block, sizeof fix->block);
 }
@@ -137,6 +140,14 @@ static void offer_launch_changes(struct task *task) {
     if (swap)
         offer_reshape(task, swap);
     offer_reshape(task, best_reshape(task->scene, 0));
+}
+
+/* As in a matrix product: another thread dimension does not move this site's address at all. */
+static void offer_sharing_swap(struct task *task) {
+    const struct rule *rule = &task->view->rule;
+    for (int axis = 1; axis < 3 && task->verdict->lead == X; axis++)
+        if (rule->known[thread_term(axis)] && !rule->bytes[thread_term(axis)])
+            offer_reshape(task, best_reshape(task->scene, axis));
 }
 
 /* Every thread of the launch has the next element. */
@@ -397,6 +408,7 @@ struct advice advise(struct scene *scene, struct view *view, const struct verdic
         break;
     case CAUSE_INTERLEAVED:
     case CAUSE_STRIDED:
+        offer_sharing_swap(&task);
         offer_layout_changes(&task);
         offer_launch_changes(&task);
         break;
