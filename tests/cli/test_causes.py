@@ -170,6 +170,16 @@ class Causes(simulated.Case):
         explained = self.explained([Kernel(name, [rows, store]) for name, store in stores.items()])
         self.assertEqual([[fix["kind"] for fix in sites[0]["fixes"]] for sites in explained], [["shared_tile"], ["interleave_lanes"], ["interleave_lanes"]])
 
+    def test_a_transpose_by_flat_index_gets_a_tile_and_one_column_does_not(self):
+        def copy(name, address):
+            return Kernel(name, [Site(address, "store"), Site(lambda t: 4 * t.gx, array=1)], (64, 1, 1), (128, 1, 1))
+
+        flat, by_block, column = (sites[0] for sites in self.explained([
+            copy("flat", lambda t: 256 * (t.gx % 128) + 4 * (t.gx // 128)), copy("by_block", lambda t: 512 * t.x + 4 * (t.gx // 64)), copy("column", lambda t: 512 * t.gx)]))
+        for site in (flat, by_block):
+            self.assertEqual((site["cause"], site["fixes"][0]["kind"], site["fixes"][0]["predicted_sectors"]), ("strided", "shared_tile", 64 * 128 // 8))
+        self.assertEqual([fix["kind"] for fix in column["fixes"]], ["struct_of_arrays"])
+
     def test_a_matrix_product_is_told_to_swap_where_all_of_it_gains(self):
         def product(row, column, block=(32, 8), b=lambda column, k: 256 * k + 4 * column):
             return tiled([Site(lambda t: 256 * getattr(t, row) + 4 * t.i, trips=8), Site(lambda t: b(getattr(t, column), t.i), trips=8, array=1),

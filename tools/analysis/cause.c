@@ -83,6 +83,19 @@ static bool other_sites_fill_gaps(const struct scene *scene, const struct view *
     return false;
 }
 
+/* Whether the samples lie in neighbouring columns of rows that are `stride` long. */
+static bool other_warps_fill_gaps(const struct view *view, int64_t stride) {
+    const struct sample_row *samples = view->traced.samples;
+    const uint64_t first = samples->address[__builtin_ctz(samples->active)];
+    for (size_t i = 1; i < view->traced.sample_count && stride > LINE_BYTES; i++) {
+        int64_t distance = (int64_t)(samples[i].address[__builtin_ctz(samples[i].active)] - first);
+        int64_t across = llabs(distance) % stride;
+        if (fills_gap(MIN(across, stride - across), SECTOR_BYTES))
+            return true;
+    }
+    return false;
+}
+
 /* From a probing warp's first two visits, where the rule does not reach to iterations. */
 static int64_t step_of(const struct scene *scene, const struct view *view) {
     const struct sample_row *samples = view->traced.samples;
@@ -129,6 +142,7 @@ static enum cause classify_by_rule(struct verdict *verdict, const struct scene *
     verdict->by_iteration = fills_gap(step_of(scene, view), verdict->stride);
     if (verdict->by_iteration || other_sites_fill_gaps(scene, view, verdict->stride))
         return CAUSE_INTERLEAVED;
+    verdict->by_warps = other_warps_fill_gaps(view, verdict->stride);
     return is_contiguous(&runs, width) ? CAUSE_MISALIGNED : CAUSE_STRIDED;
 }
 
@@ -222,7 +236,9 @@ static const char *wording(const struct verdict *verdict, const struct scene *sc
     case CAUSE_MISALIGNED:
         return misaligned_text(view, sample, &runs);
     case CAUSE_STRIDED:
-        return format("%s, and no other access was seen to use the gaps.", apart);
+        return verdict->by_warps
+                   ? format("%s. Other warps use the gaps, as when each goes down a column.", apart)
+                   : format("%s, and no other access was seen to use the gaps.", apart);
     default:
         return "No linear rule fits the lanes' addresses, so they probably depend on data. Only "
                "sorting or grouping the work by address can help, and no count can be predicted.";

@@ -28,6 +28,7 @@ struct verdict {
     int other_axis;    /* a thread dimension, 1 or 2, that would be contiguous; else 0 */
     bool by_iteration; /* for CAUSE_INTERLEAVED: later iterations fill the gaps, not just other
                           sites */
+    bool by_warps;     /* for CAUSE_STRIDED: other warps of the launch use the gaps */
 };
 
 /* `totals` are the site's over all launches. `view` may be NULL if none of them was sampled. */

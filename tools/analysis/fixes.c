@@ -241,6 +241,8 @@ static void offer_layout_changes(struct task *task) {
     if (verdict->lead != X)
         return;
     if (verdict->cause == CAUSE_STRIDED) {
+        if (verdict->by_warps)
+            offer_interleaving(task);
         offer_rule(
             task, "struct_of_arrays", compacted_rule(task),
             "Keep the values that this access uses next to each other, in an array of their own.",
