@@ -57,6 +57,13 @@ class Reports(simulated.Case):
             self.assertEqual(rows(db, "SELECT load_sectors_per_request FROM kernel_summary"), [(None,)])
             self.assertIn("does not fit the sectors", prose("report", db))
 
+    def test_write_backs_of_earlier_work_are_not_given_per_request(self):
+        db = self.database([copy()], "counters")
+        simulated.change(db, "UPDATE launches SET dram_write_sectors = 100000")
+        [kernel] = document("report", db)["kernels"]
+        self.assertEqual((kernel["l2_write_sectors_per_request"], kernel["dram_write_sectors"], kernel["dram_write_sectors_per_request"]), (4, 100000, None))
+        self.assertRegex(prose("report", db), "DRAM 100,000 - .* from earlier work")
+
     def test_lean_has_sectors_and_no_requests(self):
         [kernel] = document("report", self.database([copy()], "lean"))["kernels"]
         self.assertEqual((kernel["load_sectors_per_warp"], kernel["load_requests"], kernel["load_sectors_per_request"]), (4, None, None))

@@ -115,6 +115,8 @@ static void say_beyond_l2(struct sentences *out, const struct group *group, enum
     double l2 = tally_mean(group->counted, directions[op].l2_sectors);
     double dram = tally_mean(group->counted, directions[op].dram_sectors);
     double total = op == OP_STORE ? tally_mean(group->counted, L2_WRITE_SECTORS_TOTAL) : NAN;
+    if (op == OP_STORE && l2 > 0 && l2 <= 1000 && dram > 2000)
+        SAY(out, "Most of DRAM's writes are what L2 still held from earlier work.");
     if (!(l2 > 1000))
         return;
     if (total > l2 * 1.2)

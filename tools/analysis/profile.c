@@ -308,6 +308,11 @@ double group_sectors_per_request(const struct group *group, enum op op) {
                                tally_sum(group->shown, directions[op].requests));
 }
 
+double group_level_per_request(const struct group *group, enum op op, double sectors_a_launch) {
+    double value = sectors_a_launch / tally_mean(group->shown, directions[op].requests);
+    return !isnan(group_sectors_per_request(group, op)) && value <= WARP_SIZE ? value : NAN;
+}
+
 double group_per_warp(const struct group *group, const struct tally *tally, enum figure figure) {
     return warps_in(&group->shape) > 0 ? tally_mean(tally, figure) / (double)warps_in(&group->shape)
                                        : NAN;

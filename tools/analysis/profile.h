@@ -125,6 +125,7 @@ double tally_mean(const struct tally *tally, enum figure figure);
  */
 double sectors_per_request(int64_t sectors, int64_t requests);
 double group_sectors_per_request(const struct group *group, enum op op);
+double group_level_per_request(const struct group *group, enum op op, double sectors_a_launch);
 double group_per_warp(const struct group *group, const struct tally *tally, enum figure figure);
 
 /* Ideal over actual; NaN without a traced access to that space. */

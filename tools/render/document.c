@@ -27,19 +27,20 @@ static void identity_fields(struct fields *fields, const struct group *group) {
 static void direction_fields(struct fields *fields, const struct group *group, enum op op) {
     const struct direction *direction = &directions[op];
     const char *beyond = op == OP_LOAD ? "read" : "write";
-    double each = group_sectors_per_request(group, op);
-    double requests = isnan(each) ? NAN : tally_mean(group->shown, direction->requests);
     field_real(fields, format("%s_requests_per_warp", direction->name),
                group_per_warp(group, group->shown, direction->requests));
-    field_real(fields, format("%s_sectors_per_request", direction->name), each);
+    field_real(fields, format("%s_sectors_per_request", direction->name),
+               group_sectors_per_request(group, op));
     field_real(fields, format("%s_sectors_per_warp", direction->name),
                group_per_warp(group, group->shown, direction->sectors));
-    field_real(fields, format("l2_%s_sectors_per_request", beyond),
-               tally_mean(group->counted, direction->l2_sectors) / requests);
+    field_real(
+        fields, format("l2_%s_sectors_per_request", beyond),
+        group_level_per_request(group, op, tally_mean(group->counted, direction->l2_sectors)));
     field_real(fields, format("l2_%s_sectors_per_warp", beyond),
                group_per_warp(group, group->counted, direction->l2_sectors));
-    field_real(fields, format("dram_%s_sectors_per_request", beyond),
-               tally_mean(group->counted, direction->dram_sectors) / requests);
+    field_real(
+        fields, format("dram_%s_sectors_per_request", beyond),
+        group_level_per_request(group, op, tally_mean(group->counted, direction->dram_sectors)));
     field_real(fields, format("dram_%s_sectors_per_warp", beyond),
                group_per_warp(group, group->counted, direction->dram_sectors));
 }

@@ -108,7 +108,7 @@ static void print_levels(FILE *out, const struct group *group, enum op op) {
         double mean = tally_mean(levels[i].tally, levels[i].figure);
         if (!isnan(mean))
             PRINT_ROW(out, widths, "", levels[i].name, ratio_text(mean),
-                      estimate(source, mean / requests),
+                      estimate(source, group_level_per_request(group, op, mean)),
                       ratio_text(group_per_warp(group, levels[i].tally, levels[i].figure)),
                       i == 0   ? estimate(source, requests)
                       : i == 1 ? ratio_text(tally_mean(counted, direction->l2_requests))
