@@ -174,11 +174,12 @@ class Causes(simulated.Case):
         def copy(name, address):
             return Kernel(name, [Site(address, "store"), Site(lambda t: 4 * t.gx, array=1)], (64, 1, 1), (128, 1, 1))
 
-        flat, by_block, column = (sites[0] for sites in self.explained([
-            copy("flat", lambda t: 256 * (t.gx % 128) + 4 * (t.gx // 128)), copy("by_block", lambda t: 512 * t.x + 4 * (t.gx // 64)), copy("column", lambda t: 512 * t.gx)]))
+        flat, by_block, *columns = (sites[0] for sites in self.explained([
+            copy("flat", lambda t: 256 * (t.gx % 128) + 4 * (t.gx // 128)), copy("by_block", lambda t: 512 * t.x + 4 * (t.gx // 64)),
+            copy("column", lambda t: 512 * t.gx), copy("two_columns", lambda t: 512 * (t.gx % 4096) + 4 * (t.gx // 4096))]))
         for site in (flat, by_block):
             self.assertEqual((site["cause"], site["fixes"][0]["kind"], site["fixes"][0]["predicted_sectors"]), ("strided", "shared_tile", 64 * 128 // 8))
-        self.assertEqual([fix["kind"] for fix in column["fixes"]], ["struct_of_arrays"])
+        self.assertEqual([fix["kind"] for site in columns for fix in site["fixes"]], ["struct_of_arrays"] * 2)
 
     def test_a_matrix_product_is_told_to_swap_where_all_of_it_gains(self):
         def product(row, column, block=(32, 8), b=lambda column, k: 256 * k + 4 * column):

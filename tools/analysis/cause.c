@@ -83,17 +83,25 @@ static bool other_sites_fill_gaps(const struct scene *scene, const struct view *
     return false;
 }
 
-/* Whether the samples lie in neighbouring columns of rows that are `stride` long. */
-static bool other_warps_fill_gaps(const struct view *view, int64_t stride) {
-    const struct sample_row *samples = view->traced.samples;
-    const uint64_t first = samples->address[__builtin_ctz(samples->active)];
-    for (size_t i = 1; i < view->traced.sample_count && stride > LINE_BYTES; i++) {
-        int64_t distance = (int64_t)(samples[i].address[__builtin_ctz(samples[i].active)] - first);
-        int64_t across = llabs(distance) % stride;
-        if (fills_gap(MIN(across, stride - across), SECTOR_BYTES))
-            return true;
+static uint64_t first_address(const struct sample_row *sample) {
+    return sample->address[__builtin_ctz(sample->active)];
+}
+
+/* In rows that are `stride` long, whether some samples lie in neighbouring columns, and others far
+ * enough apart to keep a warp busy along a row. */
+static bool other_warps_fill_gaps(const struct traced_site *site, int64_t stride) {
+    bool near = false;
+    bool far = false;
+    for (size_t i = 0; i < site->sample_count && stride > LINE_BYTES; i++) {
+        for (size_t j = 0; j < i; j++) {
+            int64_t distance =
+                (int64_t)(first_address(&site->samples[i]) - first_address(&site->samples[j]));
+            int64_t across = MIN(llabs(distance) % stride, stride - llabs(distance) % stride);
+            near |= across == site->site->width;
+            far |= across >= (int64_t)site->site->width * WARP_SIZE / 2;
+        }
     }
-    return false;
+    return near && far;
 }
 
 /* From a probing warp's first two visits, where the rule does not reach to iterations. */
@@ -142,7 +150,6 @@ static enum cause classify_by_rule(struct verdict *verdict, const struct scene *
     verdict->by_iteration = fills_gap(step_of(scene, view), verdict->stride);
     if (verdict->by_iteration || other_sites_fill_gaps(scene, view, verdict->stride))
         return CAUSE_INTERLEAVED;
-    verdict->by_warps = other_warps_fill_gaps(view, verdict->stride);
     return is_contiguous(&runs, width) ? CAUSE_MISALIGNED : CAUSE_STRIDED;
 }
 
@@ -263,6 +270,7 @@ static struct verdict judge_excess(const struct scene *scene, const struct view 
     if (!examples[heaviest])
         return (struct verdict){CAUSE_UNKNOWN};
     struct verdict verdict = classify(scene, view, examples[heaviest]);
+    verdict.by_warps = heaviest == CAUSE_STRIDED && other_warps_fill_gaps(site, verdict.stride);
     verdict.text = wording(&verdict, scene, view, examples[heaviest]);
     return verdict;
 }
