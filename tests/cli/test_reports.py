@@ -64,6 +64,14 @@ class Reports(simulated.Case):
         self.assertEqual((kernel["l2_write_sectors_per_request"], kernel["dram_write_sectors"], kernel["dram_write_sectors_per_request"]), (4, 100000, None))
         self.assertRegex(prose("report", db), "DRAM 100,000 - .* from earlier work")
 
+    def test_an_unrolled_line_is_shown_once(self):
+        unrolled = [simulated.Site(lambda t, n=n: 128 * t.gx + 4 * n) for n in range(12)]
+        db = self.database([simulated.Kernel("sum", [*unrolled, simulated.Site(lambda t: 8 * t.gx, "store", array=1, line=11)])])
+        self.assertEqual([prose("explain", db, *top).count("Cause ") for top in ([], ["--top", 0])], [2, 13])
+        self.assertIn("The same holds for 11 more instructions", prose("explain", db))
+        self.assertRegex(prose("report", db), r"Worst kernels.cu:10 4-byte load \(12 instructions\), [^:]* kernels.cu:11 ")
+        self.assertEqual(len(document("explain", db)["sites"]), 13)
+
     def test_lean_has_sectors_and_no_requests(self):
         [kernel] = document("report", self.database([copy()], "lean"))["kernels"]
         self.assertEqual((kernel["load_sectors_per_warp"], kernel["load_requests"], kernel["load_sectors_per_request"]), (4, None, None))

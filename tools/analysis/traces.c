@@ -249,3 +249,30 @@ void explain_group(const struct profile *profile, struct group *group) {
         explain_from(site, &launches);
     free(launches.items);
 }
+
+static int64_t array_of(const struct site *site) {
+    return site->example && site->example->sample_count ? site->example->samples->allocation.number
+                                                        : 0;
+}
+
+static bool sites_alike(const struct site *a, const struct site *b) {
+    const struct site_row *x = a->row;
+    const struct site_row *y = b->row;
+    return a->group == b->group && x->line == y->line && x->file && y->file &&
+           strcmp(x->file, y->file) == 0 && x->space == y->space && x->op == y->op &&
+           x->width == y->width && x->instruction == y->instruction &&
+           a->verdict.cause == b->verdict.cause && a->verdict.stride == b->verdict.stride &&
+           array_of(a) == array_of(b) &&
+           ratio(a->totals.ideal, a->totals.cost) == ratio(b->totals.ideal, b->totals.cost);
+}
+
+struct likeness likeness_of(const struct site *site) {
+    struct likeness likeness = {0};
+    EACH_ITEM (other, site->group->sites) {
+        if (other == site || !sites_alike(site, other))
+            continue;
+        likeness.is_repeat |= other < site;
+        likeness.others++;
+    }
+    return likeness;
+}

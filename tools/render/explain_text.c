@@ -73,16 +73,25 @@ static bool print_sites(FILE *out, const struct profile *profile, size_t top) {
     bool lineless = false;
     EACH_ITEM (site, sites)
         wasteful += excess_of(&(*site)->totals) > 0;
-    size_t shown =
-        !top ? sites.count
-             : MIN(top, wasteful && !*profile->selection->kernel.name ? wasteful : sites.count);
-    for (size_t i = 0; i < shown; i++) {
+    size_t candidates =
+        top && wasteful && !*profile->selection->kernel.name ? wasteful : sites.count;
+    size_t shown = 0;
+    for (size_t i = 0; i < candidates && (!top || shown < top); i++) {
         struct site *site = sites.items[i];
         bool first_of_group = !site->group->explained;
         explain_group(profile, site->group);
+        struct likeness likeness = top ? likeness_of(site) : (struct likeness){0};
+        if (likeness.is_repeat)
+            continue;
+        shown++;
         fputc('\n', out);
         print_site_title(out, site);
         print_site_body(out, site);
+        if (likeness.others)
+            text_paragraph(
+                out, "Alike", LABEL,
+                format("The same holds for %s on this line. The figures above are for one.",
+                       counted(likeness.others, "more instruction")));
         if (first_of_group)
             print_warnings(out, site->group, "");
         lineless |= !site->row->file;

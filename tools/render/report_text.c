@@ -129,17 +129,22 @@ static void print_worst_lines(FILE *out, const struct profile *profile, struct g
     if (group->spaces[SPACE_SHARED].cost)
         fprintf(out, "  Shared memory is %s efficient (traced).\n",
                 percent_text(group_efficiency(group, SPACE_SHARED)));
-    for (size_t i = 0;
-         i < MIN(group->sites.count, WORST_LINES) && excess_of(&group->sites.items[i].totals);
-         i++) {
-        const struct site *site = &group->sites.items[i];
+    size_t shown = 0;
+    EACH_ITEM (site, group->sites) {
+        if (shown == WORST_LINES || !excess_of(&site->totals))
+            break;
         explain_group(profile, group);
-        text_paragraph(out, i ? "" : "  Worst", 9,
-                       format("%s  %s, %s efficient, %s", site_place(site->row),
-                              site_kind(site->row),
-                              percent_text(ratio(site->totals.ideal, site->totals.cost)),
-                              cause_names[site->verdict.cause] ? cause_names[site->verdict.cause]
-                                                               : "not sampled"));
+        struct likeness likeness = likeness_of(site);
+        if (likeness.is_repeat)
+            continue;
+        text_paragraph(
+            out, shown++ ? "" : "  Worst", 9,
+            format("%s  %s%s, %s efficient, %s", site_place(site->row), site_kind(site->row),
+                   likeness.others ? format(" (%s)", counted(likeness.others + 1, "instruction"))
+                                   : "",
+                   percent_text(ratio(site->totals.ideal, site->totals.cost)),
+                   cause_names[site->verdict.cause] ? cause_names[site->verdict.cause]
+                                                    : "not sampled"));
         if (site->row->source)
             text_paragraph(out, "", 11, text_clipped(site->row->source, TEXT_WIDTH - 11));
     }
