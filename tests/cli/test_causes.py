@@ -186,9 +186,9 @@ class Causes(simulated.Case):
             return tiled([Site(lambda t: 256 * getattr(t, row) + 4 * t.i, trips=8), Site(lambda t: b(getattr(t, column), t.i), trips=8, array=1),
                           Site(lambda t: 256 * getattr(t, row) + 4 * getattr(t, column), "store", array=2)], block)
 
-        [[a, _, store]] = self.explained([product("gx", "gy")])
+        [[a, _, store]] = self.explained([product("gx", "gy", (32, 32))])
         fix = a["fixes"][0]
-        self.assertEqual((fix["kind"], fix["block"]), ("swap_dimensions", store["fixes"][0]["block"]))
+        self.assertEqual((fix["kind"], fix["block"], store["fixes"][0]["block"]), ("swap_dimensions", [32, 32, 1], [32, 32, 1]))
         fixed = product("gy", "gx", fix["block"])
         self.assertEqual((fix["predicted_sectors"], fix["predicted_lines"]), simulated.totals(fixed, fixed.sites[:1]))
         [[a, *_]] = self.explained([product("gx", "gy", b=lambda column, k: 256 * column + 4 * k)])

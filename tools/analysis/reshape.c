@@ -82,6 +82,7 @@ static struct reshape try_block(struct scene *scene, int axis, const struct geom
         double change = weight * (waste_of(after) - waste_of(before));
         result.cost += weight * (double)after->cost;
         result.lines += weight * (double)after->lines;
+        result.waste += weight * waste_of(after);
         *(change > 0 ? &result.harm : &result.gain) += change > 0 ? change : -change;
         if (change > worst_harm) {
             worst_harm = change;
@@ -111,7 +112,8 @@ static struct reshape search(struct scene *scene, int axis) {
     const uint32_t depth = swapped.block[2];
     const uint32_t area = howmany(swapped.block[0] * swapped.block[1], WARP_SIZE) * WARP_SIZE;
     bool flat = swapped.block[1] == 1;
-    for (size_t i = 0; i < (flat ? 1 : COUNT_OF(widths)) && follows_global_index(scene); i++) {
+    bool may_gain = best.waste > 0 && follows_global_index(scene);
+    for (size_t i = 0; may_gain && i < (flat ? 1 : COUNT_OF(widths)); i++) {
         uint32_t block[3] = {flat ? area : widths[i], flat ? 1 : MAX(area / widths[i], 1), depth};
         if (volume(block) <= MAX_BLOCK_THREADS &&
             (flat || block[0] <= MAX(swapped.extent[0], swapped.block[0])))

@@ -10,7 +10,7 @@ struct reshape {
     bool resized;     /* it rests on addresses following the global thread index */
     struct geometry geometry;
     struct site_totals *totals; /* for each view; zeros for those without a rule */
-    double cost, lines;         /* over them all */
+    double cost, lines, waste;  /* over them all */
     double gain, harm;          /* waste that goes, and waste that comes */
     const struct view *most_harmed;
     size_t unjudged; /* sites without a rule */
