@@ -92,8 +92,12 @@ static void on_allocation(CUdeviceptr address, size_t size) {
                &(Sanitizer_ResourceMemoryData){.address = address, .size = size});
 }
 
+/* What the real library imports. The thread sanitizer would replace a call of atexit. */
+int cxa_atexit(void (*function)(void *), void *argument, void *library) __asm__("__cxa_atexit");
+extern void *dso_handle __asm__("__dso_handle");
+
 /* In a forked child, the real library's exit handler ruins the parent's GPU state. */
-static void on_exit_of_any_process(void) {
+static void on_exit_of_any_process(void *unused) {
     if (getpid() != subscribing_process)
         abort();
 }
@@ -105,7 +109,7 @@ SanitizerResult sanitizerSubscribe(Sanitizer_SubscriberHandle *subscriber,
     *subscriber = NULL;
     subscribed = callback;
     subscribing_process = getpid();
-    atexit(on_exit_of_any_process);
+    cxa_atexit(on_exit_of_any_process, NULL, &dso_handle);
     standin_tool = result ? NULL : &tool;
     return result;
 }
