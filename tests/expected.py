@@ -1,4 +1,4 @@
-"""The workloads' right answers, for the GPU tests and the model alike."""
+"""The workloads' right answers, for live runs, saved recordings and the model alike."""
 
 # (cols block, rows block): L1 store sectors of store_by_cols and of store_by_rows.
 MATRIX_FILL = {

@@ -83,10 +83,6 @@ static bool other_sites_fill_gaps(const struct scene *scene, const struct view *
     return false;
 }
 
-static uint64_t first_address(const struct sample_row *sample) {
-    return sample->address[__builtin_ctz(sample->active)];
-}
-
 /* In rows that are `stride` long, whether some samples lie in neighbouring columns, and others far
  * enough apart to keep a warp busy along a row. */
 static bool other_warps_fill_gaps(const struct traced_site *site, int64_t stride) {

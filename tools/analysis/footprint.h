@@ -8,6 +8,14 @@
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)                                              \
         if ((mask) >> lane & 1)
 
+static inline unsigned first_lane(const struct sample_row *sample) {
+    return (unsigned)__builtin_ctz(sample->active);
+}
+
+static inline uint64_t first_address(const struct sample_row *sample) {
+    return sample->address[first_lane(sample)];
+}
+
 /* The totals of a single request. Of `site` only the space, op, instruction and width are read. */
 struct site_totals warp_footprint(const struct site_row *site, const uint64_t address[WARP_SIZE],
                                   uint32_t active);

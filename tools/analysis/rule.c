@@ -41,15 +41,11 @@ int64_t rule_thread_offset(const struct rule *rule, const uint32_t thread[3]) {
     return (int64_t)evaluate(rule, terms);
 }
 
-static unsigned first_lane(const struct sample_row *sample) {
-    return (unsigned)__builtin_ctz(sample->active);
-}
-
 uint64_t rule_block_origin(const struct rule *rule, const struct sample_row *sample,
                            const uint32_t block[3]) {
     uint32_t thread[3];
     thread_of_lane(block, sample->warp, first_lane(sample), thread);
-    return sample->address[first_lane(sample)] - (uint64_t)rule_thread_offset(rule, thread);
+    return first_address(sample) - (uint64_t)rule_thread_offset(rule, thread);
 }
 
 static struct point point_of(const struct rule *rule, const struct evidence *evidence,

@@ -56,8 +56,7 @@ enum term leading_term(const struct scene *scene, const struct view *view,
     int64_t first[TERM_COUNT];
     int64_t terms[TERM_COUNT];
     uint32_t thread[3];
-    thread_of_lane(scene->shape.block, sample->warp, (unsigned)__builtin_ctz(sample->active),
-                   thread);
+    thread_of_lane(scene->shape.block, sample->warp, first_lane(sample), thread);
     rule_terms(&view->rule, thread, first);
     EACH_LANE (lane, sample->active) {
         thread_of_lane(scene->shape.block, sample->warp, lane, thread);

@@ -258,11 +258,10 @@ static int64_t array_of(const struct site *site) {
 static bool sites_alike(const struct site *a, const struct site *b) {
     const struct site_row *x = a->row;
     const struct site_row *y = b->row;
-    return a->group == b->group && x->line == y->line && x->file && y->file &&
-           strcmp(x->file, y->file) == 0 && x->space == y->space && x->op == y->op &&
-           x->width == y->width && x->instruction == y->instruction &&
-           a->verdict.cause == b->verdict.cause && a->verdict.stride == b->verdict.stride &&
-           array_of(a) == array_of(b) &&
+    return x->line == y->line && x->file && y->file && strcmp(x->file, y->file) == 0 &&
+           x->space == y->space && x->op == y->op && x->width == y->width &&
+           x->instruction == y->instruction && a->verdict.cause == b->verdict.cause &&
+           a->verdict.stride == b->verdict.stride && array_of(a) == array_of(b) &&
            ratio(a->totals.ideal, a->totals.cost) == ratio(b->totals.ideal, b->totals.cost);
 }
 

@@ -109,7 +109,7 @@ static void put_sample(struct json *json, const struct site *site) {
         json_text(json, "sample", NULL);
         return;
     }
-    uint64_t line = sample->address[__builtin_ctz(sample->active)] / LINE_BYTES * LINE_BYTES;
+    uint64_t line = first_address(sample) / LINE_BYTES * LINE_BYTES;
     json_open(json, "sample", '{');
     json_size(json, "block", sample->block);
     json_count(json, "warp", sample->warp);

@@ -11,12 +11,12 @@
 
 static void print_sample(FILE *out, const struct site *site, const struct sample_row *sample) {
     fputc('\n', out);
-    text_paragraph(out, "", 0,
-                   format("One warp is %s. This is warp %u of block (%u, %u, %u), from %s:",
-                          warp_text(site->group->shape.block), sample->warp, sample->block[0],
-                          sample->block[1], sample->block[2],
-                          address_text(site->row->space, &sample->allocation,
-                                       sample->address[__builtin_ctz(sample->active)])));
+    text_paragraph(
+        out, "", 0,
+        format("One warp is %s. This is warp %u of block (%u, %u, %u), from %s:",
+               warp_text(site->group->shape.block), sample->warp, sample->block[0],
+               sample->block[1], sample->block[2],
+               address_text(site->row->space, &sample->allocation, first_address(sample))));
     fputc('\n', out);
     picture_print(out, site->row, sample);
 }
