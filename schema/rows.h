@@ -78,6 +78,7 @@ struct sample_row {
     int32_t iteration; /* UNKNOWN where the patch did not count it */
     struct allocation_row allocation;
     uint64_t address[WARP_SIZE];
+    int64_t iterations; /* how often this warp ran the site in all; 0 where that is not known */
 };
 
 /* The requests of a site that had one cost and one ideal. */
@@ -96,6 +97,11 @@ struct traced_site {
     struct cost_class *classes;
     struct sample_row *samples;
     size_t class_count, sample_count;
+
+    /* Evidence from every request of the launch that gave the samples. */
+    bool has_range, has_address_sum;
+    uint64_t lowest, highest; /* of all lanes' addresses */
+    uint64_t address_sum;     /* of each request's first active lane, modulo 2^64 */
 };
 
 struct stray_row {
