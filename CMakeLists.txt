@@ -38,7 +38,7 @@ if(NOT SQLITE_ARCHIVE OR NOT SQLITE_HEADERS)
   message(FATAL_ERROR "SQLite 3.37 or later is needed as a static library: apt-get install libsqlite3-dev")
 endif()
 
-add_library(common STATIC common/base.c common/command.c common/map.c common/options.c)
+add_library(common STATIC common/base.c common/command.c common/kernel_filter.c common/map.c common/options.c)
 
 add_library(schema STATIC schema/database.c schema/rows.c schema/writer.c)
 embed(schema schema/tables.sql schema/views.sql schema/write.sql schema/merge.sql)

@@ -1,5 +1,5 @@
 # The parts that need no CUDA header, so that they are tested everywhere.
-add_library(collector_pure STATIC echo.c journal.c names.c nvtx_filter.c
+add_library(collector_pure STATIC journal.c counters/echo.c program/names.c program/nvtx_filter.c
             lanes/allocations.c lanes/cubin.c lanes/line_table.c)
 execute_process(COMMAND "${CMAKE_C_COMPILER}" -print-file-name=libsupc++.a
                 OUTPUT_VARIABLE demangler OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -16,8 +16,10 @@ add_library(vendor STATIC vendor/library.c vendor/driver.c vendor/cupti_library.
 target_include_directories(vendor SYSTEM PUBLIC "${CUDA_HEADERS}" "${CUPTI_HEADERS}" vendor/shim)
 target_link_libraries(vendor PUBLIC schema)
 
-add_library(collector MODULE inject.c calls.c contexts.c graphs.c kernels.c launches.c nvtx.c
-            rejection.c selection.c counters/counters.c)
+add_library(collector MODULE inject.c instrument.c
+            program/calls.c program/graphs.c program/kernels.c program/nvtx.c
+            tracking/contexts.c tracking/launches.c tracking/rejection.c tracking/selection.c
+            counters/counters.c)
 target_link_libraries(collector PRIVATE collector_pure vendor)
 target_link_options(collector PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
                     LINKER:-z,nodelete LINKER:--as-needed)
@@ -32,4 +34,6 @@ if(HAVE_LANES)
   target_include_directories(vendor SYSTEM PUBLIC "${SANITIZER_HEADERS}")
   target_sources(collector PRIVATE lanes/harvest.c lanes/lanes.c lanes/modules.c lanes/sites.c lanes/strays.c "${patch}")
   embed(collector "${patch}")
+else()
+  target_sources(collector PRIVATE lanes/absent.c)
 endif()

@@ -7,14 +7,12 @@
 #include <unistd.h>
 
 #include "collector/collector.h"
-#include "collector/contexts.h"
 #include "collector/journal.h"
-#include "collector/nvtx_filter.h"
-#include "collector/vendor/sanitizer_library.h"
+#include "collector/program/nvtx_filter.h"
+#include "collector/tracking/contexts.h"
 #include "common/command.h"
 
 struct options options;
-const struct instrument *instrument;
 atomic_bool collecting;
 
 int InitializeInjection(void);
@@ -76,18 +74,6 @@ static void describe_run(struct run_row *run) {
         .options = flags};
 }
 
-static bool choose_instrument(struct error *error) {
-    if (options.mode_count > 1)
-        return fail(error, "a process takes one mode: use `sectorlens record` for several");
-    instrument = &counters_instrument;
-    if (options.modes[0] != MODE_LANES)
-        return true;
-#ifdef SECTORLENS_LANES
-    instrument = &lanes_instrument;
-#endif
-    return sanitizer_load(error);
-}
-
 static void finish(void) {
     if (!atomic_exchange(&collecting, false))
         return;
@@ -110,7 +96,7 @@ static void start(void) {
         return;
     }
     describe_run(&run);
-    bool subscribed = choose_instrument(&error) && instrument->subscribe(&run, &error);
+    bool subscribed = instrument_start(&run, &error);
     struct error file_error;
     bool open = journal_open(options.database, &run, options.progress, &file_error);
     if (!subscribed || !open) {

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@ enum option_id {
     DB,
     MODE,
     KERNEL,
+    EXCLUDE,
     SKIP,
     COUNT,
     PER_SHAPE,
@@ -29,53 +29,20 @@ enum option_id {
 
 const struct option_name option_names[OPTION_COUNT] = {
     [DB] = {"output", "SECTORLENS_DB"},
-    [MODE] = {"mode", "SECTORLENS_MODE"},
-    [KERNEL] = {"kernel", "SECTORLENS_KERNEL"},
+    [MODE] = {"mode", "SECTORLENS_MODE", ";"},
+    [KERNEL] = {"kernel", "SECTORLENS_KERNEL", "\n"},
+    [EXCLUDE] = {"exclude-kernel", "SECTORLENS_EXCLUDE_KERNEL", "\n"},
     [SKIP] = {"skip", "SECTORLENS_SKIP"},
     [COUNT] = {"count", "SECTORLENS_COUNT"},
     [PER_SHAPE] = {"per-shape", "SECTORLENS_PER_SHAPE"},
-    [METRICS] = {"metrics", "SECTORLENS_METRICS"},
-    [NVTX] = {"nvtx-include", "SECTORLENS_NVTX_INCLUDE"},
+    [METRICS] = {"metrics", "SECTORLENS_METRICS", ";"},
+    [NVTX] = {"nvtx-include", "SECTORLENS_NVTX_INCLUDE", ";"},
     [FROM_START] = {"profile-from-start", "SECTORLENS_PROFILE_FROM_START"},
     [PEERS] = {"peer-kernels", "SECTORLENS_PEER_KERNELS"},
     [TABLE] = {"table-size", "SECTORLENS_TABLE_SIZE"},
     [PROGRESS] = {"progress", "SECTORLENS_PROGRESS"},
     [RECORDING] = {"recording", "SECTORLENS_RECORDING"},
 };
-
-bool kernel_filter_parse(struct kernel_filter *filter, const char *text, struct error *error) {
-    static const char prefix[] = "regex:";
-    struct slice given = trimmed(text, strlen(text));
-    filter->kind = FILTER_ANY;
-    if (given.length >= sizeof filter->name)
-        return fail(error, "the kernel filter is longer than %zu bytes", sizeof filter->name - 1);
-    snprintf(filter->name, sizeof filter->name, "%.*s", (int)given.length, given.text);
-    if (strncasecmp(filter->name, prefix, strlen(prefix)) != 0) {
-        filter->kind = given.length ? FILTER_NAME : FILTER_ANY;
-        return true;
-    }
-    int status = regcomp(&filter->regex, filter->name + strlen(prefix), REG_EXTENDED | REG_NOSUB);
-    if (status) {
-        char why[128];
-        regerror(status, &filter->regex, why, sizeof why);
-        return fail(error, "the kernel filter '%s' is not a regular expression: %s", filter->name,
-                    why);
-    }
-    filter->kind = FILTER_REGEX;
-    return true;
-}
-
-bool kernel_filter_matches(const struct kernel_filter *filter, const char *base_name) {
-    if (filter->kind == FILTER_REGEX)
-        return regexec(&filter->regex, base_name, 0, NULL, 0) == 0;
-    return filter->kind == FILTER_ANY || strcmp(filter->name, base_name) == 0;
-}
-
-void kernel_filter_free(struct kernel_filter *filter) {
-    if (filter->kind == FILTER_REGEX)
-        regfree(&filter->regex);
-    filter->kind = FILTER_ANY;
-}
 
 /* Empty when the option is not set. */
 static struct slice given(enum option_id id) {
@@ -189,6 +156,7 @@ bool options_read(struct options *options, struct error *error) {
     return read_modes(options, error) && read_text(DB, database, sizeof database, error) &&
            expand_path(*database ? database : DEFAULT_DATABASE, options->database, error) &&
            kernel_filter_parse(&options->kernel, given(KERNEL).text, error) &&
+           kernel_filter_exclude(&options->kernel, given(EXCLUDE).text, error) &&
            read_number(SKIP, 0, INT64_MAX, &options->skip, error) &&
            read_number(COUNT, 1, INT64_MAX, &options->count, error) &&
            read_number(PER_SHAPE, 1, INT64_MAX, &options->per_shape, error) &&
@@ -204,11 +172,13 @@ bool options_read(struct options *options, struct error *error) {
 void options_describe(char *text, size_t size) {
     size_t length = 0;
     text[0] = '\0';
-    for (enum option_id id = MODE; id < PROGRESS && length < size; id++)
-        if (given(id).length)
+    for (enum option_id id = MODE; id < PROGRESS; id++) {
+        const char *lines = given(id).text;
+        for (struct slice line; length < size && next_item(&lines, "\n", &line);)
             length +=
                 (size_t)snprintf(text + length, size - length, "%s--%s %.*s", length ? " " : "",
-                                 option_names[id].flag, (int)given(id).length, given(id).text);
+                                 option_names[id].flag, (int)line.length, line.text);
+    }
 }
 
 void environment_set(const char *name, const char *value, bool overwrite) {

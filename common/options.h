@@ -3,25 +3,12 @@
 #ifndef SECTORLENS_OPTIONS_H
 #define SECTORLENS_OPTIONS_H
 
-#include <regex.h>
-
-#include "common/base.h"
+#include "common/kernel_filter.h"
 
 #define DEFAULT_DATABASE "sectorlens.db"
 
 enum mode { MODE_COUNTERS, MODE_LEAN, MODE_EXACT, MODE_LANES, MODE_COUNT };
 extern const char *const mode_names[MODE_COUNT];
-
-/* What -k means in every verb: a kernel's base name, or regex:RE found anywhere in it. */
-struct kernel_filter {
-    enum { FILTER_ANY, FILTER_NAME, FILTER_REGEX } kind;
-    char name[1024];
-    regex_t regex;
-};
-
-bool kernel_filter_parse(struct kernel_filter *filter, const char *text, struct error *error);
-bool kernel_filter_matches(const struct kernel_filter *filter, const char *base_name);
-void kernel_filter_free(struct kernel_filter *filter);
 
 struct options {
     char database[PATH_MAX]; /* with %h, %p and %q{VAR} filled in */
@@ -45,9 +32,10 @@ struct options {
 struct option_name {
     const char *flag;
     const char *variable;
+    const char *joiner; /* between the values of a repeated flag; NULL if it takes only one */
 };
 
-#define OPTION_COUNT 13
+#define OPTION_COUNT 14
 extern const struct option_name option_names[OPTION_COUNT];
 
 /* Reads the environment. The caller frees `options->kernel`, also after a failure. */

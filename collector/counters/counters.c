@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/calls.h"
 #include "collector/counters/session.h"
 #include "collector/journal.h"
-#include "collector/rejection.h"
+#include "collector/program/calls.h"
+#include "collector/tracking/rejection.h"
 
 /* Every batch costs 50 ms. But for each range that a session is sized for, CUPTI takes 1.4 ms to
  * start and 1.1 MB each of pinned and GPU memory. So only a long run moves to the large size. */
@@ -37,6 +37,15 @@ struct counters {
     const char *trouble; /* why launches are being skipped */
     int64_t retry_at;
 };
+
+/* A launch's place in its batch. */
+struct ranges {
+    uint32_t first, count;
+};
+
+static struct ranges *ranges_of(const struct launch *launch) {
+    return launch->state;
+}
 
 static void post_metric(CUdevice device, size_t position, const struct planned_metric *metric) {
     struct row row = {
@@ -185,9 +194,9 @@ static void after(struct context *context, struct call *call, bool launched) {
     for (size_t i = 0; i < call->launches->count; i++) {
         struct launch *launch = &call->launches->items[i];
         bool sum_of_nodes = launch->row.kind == KIND_GRAPH && !session->user_ranges;
-        launch->ranges.first = (uint32_t)session->used;
-        launch->ranges.count = sum_of_nodes ? (uint32_t)call->graph->count : 1;
-        session->used += launch->ranges.count;
+        ranges_of(launch)->first = (uint32_t)session->used;
+        ranges_of(launch)->count = sum_of_nodes ? (uint32_t)call->graph->count : 1;
+        session->used += ranges_of(launch)->count;
     }
 }
 
@@ -211,13 +220,13 @@ static bool read_values(const struct session *session, const struct launch *laun
                         double *values) {
     const struct plan *plan = session->plan;
     memset(values, 0, plan->count * sizeof *values);
-    for (size_t range = launch->ranges.first; range < launch->ranges.first + launch->ranges.count;
-         range++) {
+    for (size_t range = ranges_of(launch)->first;
+         range < ranges_of(launch)->first + ranges_of(launch)->count; range++) {
         double part[MAX_METRICS];
         if (session_read(session, range, part))
             return false;
         for (size_t i = 0; i < plan->count; i++)
-            values[i] += launch->ranges.count == 1 || adds_up(plan->names[i]) ? part[i] : NAN;
+            values[i] += ranges_of(launch)->count == 1 || adds_up(plan->names[i]) ? part[i] : NAN;
     }
     return true;
 }
@@ -328,5 +337,14 @@ static bool subscribe(struct run_row *run, struct error *error) {
     return !result;
 }
 
-const struct instrument counters_instrument = {subscribe, graph_rows, expect_graph, before,
-                                               pass_over, after,      drain,        release};
+const struct instrument counters_instrument = {
+    .launch_state_size = sizeof(struct ranges),
+    .subscribe = subscribe,
+    .graph_rows = graph_rows,
+    .expect_graph = expect_graph,
+    .before = before,
+    .pass_over = pass_over,
+    .after = after,
+    .drain = drain,
+    .release = release,
+};

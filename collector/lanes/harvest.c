@@ -88,7 +88,7 @@ struct reaping {
 static struct traced_site *site_for(struct reaping *reaping, const struct table_origin *origin,
                                     bool may_be_known) {
     struct trace_rows *trace = reaping->trace;
-    const struct site_row *site = site_of(reaping->launch->table.code, origin);
+    const struct site_row *site = site_of(share_of(reaping->launch)->code, origin);
     for (size_t i = 0; may_be_known && i < trace->site_count; i++)
         if (trace->sites[i].site == site)
             return &trace->sites[i];
@@ -203,8 +203,8 @@ static struct table_entry *entries_of(const struct reaping *reaping, struct tabl
     const struct table_copy *table = reaping->table;
     const struct launch *launch = reaping->launch;
     bool node = launch->row.kind == KIND_GRAPH_NODE;
-    struct table_origin wanted = {.tag = launch->table.tag,
-                                  .grid_id = node ? launch->table.grid_id : 0};
+    struct table_origin wanted = {.tag = share_of(launch)->tag,
+                                  .grid_id = node ? share_of(launch)->grid_id : 0};
     struct table_entry *first =
         table->entries + lower_bound(table->entries, table->entry_count, sizeof *first,
                                      offsetof(struct table_entry, origin), &wanted);
@@ -289,15 +289,15 @@ static void reap(struct table_copy *table, struct launch *launch) {
                               .complete = true};
     struct table_entry *end;
     struct table_entry *first = entries_of(&reaping, &end);
-    struct code *code = launch->table.code;
-    uint64_t uncounted = table->header.uncounted[launch->table.tag];
+    struct code *code = share_of(launch)->code;
+    uint64_t uncounted = table->header.uncounted[share_of(launch)->tag];
     if (!row->trace)
         return;
     gather_sites(&reaping, first, end);
     if (code) {
         code->sites = MAX(code->sites, MAX(row->trace->site_count, 1));
-        code->entries =
-            MAX(code->entries, ((size_t)(end - first) >> launch->table.shards_log2) + code->sites);
+        code->entries = MAX(code->entries,
+                            ((size_t)(end - first) >> share_of(launch)->shards_log2) + code->sites);
     }
 
     if (reaping.complete && !uncounted) {

@@ -2,7 +2,7 @@
 #ifndef SECTORLENS_HARVEST_H
 #define SECTORLENS_HARVEST_H
 
-#include "collector/contexts.h"
+#include "collector/lanes/share.h"
 #include "collector/lanes/table.h"
 
 /* A shape's first launches are probed, and its first distinct traces keep their samples. */

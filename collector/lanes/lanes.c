@@ -3,13 +3,13 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "collector/calls.h"
 #include "collector/journal.h"
 #include "collector/lanes/allocations.h"
 #include "collector/lanes/harvest.h"
 #include "collector/lanes/modules.h"
 #include "collector/lanes/strays.h"
-#include "collector/launches.h"
+#include "collector/program/calls.h"
+#include "collector/tracking/launches.h"
 
 #define DRAIN_PATIENCE (2 * SECOND) /* for one launch, which may be waiting for the program */
 #define MAX_SHARDS_LOG2 5U
@@ -228,7 +228,7 @@ static void after(struct context *context, struct call *call, bool launched) {
     if (call->is_graph)
         lanes->largest_graph_load =
             MAX(lanes->largest_graph_load, lanes->load - lanes->graph_start_load);
-    else if (launched && call->launches->count && !call->launches->items[0].table.traced)
+    else if (launched && call->launches->count && !share_of(call->launches->items)->traced)
         call->launches->items[0].row.reason = "not_patched";
 }
 
@@ -291,12 +291,12 @@ static void on_grid(const Sanitizer_LaunchData *grid, bool is_node) {
     if (module)
         module->launched = true;
     if (lanes && module && module->patched) {
-        launch->table.code = module_kernel(module, grid->functionName);
-        launch->table.grid_id = grid->gridId;
-        launch->table.tag = lanes->settings.tag;
-        launch->table.shards_log2 = lanes->settings.shards_log2;
-        launch->table.traced = true;
-        lanes->load += load_of(launch->table.code, &lanes->settings);
+        share_of(launch)->code = module_kernel(module, grid->functionName);
+        share_of(launch)->grid_id = grid->gridId;
+        share_of(launch)->tag = lanes->settings.tag;
+        share_of(launch)->shards_log2 = lanes->settings.shards_log2;
+        share_of(launch)->traced = true;
+        lanes->load += load_of(share_of(launch)->code, &lanes->settings);
     } else if (lanes && is_node && !launch->row.reason) {
         launch->row.reason = "not_patched";
     }
@@ -375,6 +375,8 @@ static void SANITIZERAPI on_callback(void *unused, Sanitizer_CallbackDomain doma
 
 static bool subscribe(struct run_row *run, struct error *error) {
     Sanitizer_SubscriberHandle subscriber;
+    if (!sanitizer_load(error))
+        return false;
     run->library = sanitizer_path;
     SanitizerResult result = sanitizer.sanitizerSubscribe(&subscriber, on_callback, NULL);
     result = result
@@ -396,5 +398,14 @@ static bool subscribe(struct run_row *run, struct error *error) {
                 sanitizer_error_name(result));
 }
 
-const struct instrument lanes_instrument = {subscribe, graph_rows, expect_graph, before,
-                                            pass_over, after,      drain,        release};
+const struct instrument lanes_instrument = {
+    .launch_state_size = sizeof(struct table_share),
+    .subscribe = subscribe,
+    .graph_rows = graph_rows,
+    .expect_graph = expect_graph,
+    .before = before,
+    .pass_over = pass_over,
+    .after = after,
+    .drain = drain,
+    .release = release,
+};

@@ -6,7 +6,7 @@
 #include "collector/collector.h"
 #include "collector/journal.h"
 #include "collector/lanes/allocations.h"
-#include "collector/names.h"
+#include "collector/program/names.h"
 #include "collector/vendor/driver.h"
 #include "common/map.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "collector/names.h"
+#include "collector/program/names.h"
 #include "common/map.h"
 
 #define MAX_SOURCE_BYTES (64 << 20)

@@ -78,8 +78,8 @@ void strays_check_entry(struct launch *launch, const struct site_row *site,
 
 static struct launch *launch_of(struct launch_list *pending, const struct table_origin *origin) {
     for (struct launch *launch = pending->items; launch < pending->items + pending->count; launch++)
-        if (launch->table.tag == origin->tag &&
-            (launch->row.kind != KIND_GRAPH_NODE || launch->table.grid_id == origin->grid_id))
+        if (share_of(launch)->tag == origin->tag &&
+            (launch->row.kind != KIND_GRAPH_NODE || share_of(launch)->grid_id == origin->grid_id))
             return launch;
     return NULL;
 }
@@ -91,8 +91,8 @@ void strays_find_after_fault(struct context *context,
         struct launch *launch = crossing->origin.pc && crossing->origin.kind
                                     ? launch_of(&context->pending, &crossing->origin)
                                     : NULL;
-        struct stray_row stray = {launch ? site_of(launch->table.code, &crossing->origin) : NULL,
-                                  crossing->address};
+        struct stray_row stray = {
+            launch ? site_of(share_of(launch)->code, &crossing->origin) : NULL, crossing->address};
         if (!launch || !stray.site || context_reached(context, launch->marker))
             continue;
         launch->seen_running = true;

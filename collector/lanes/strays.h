@@ -3,7 +3,7 @@
 #ifndef SECTORLENS_STRAYS_H
 #define SECTORLENS_STRAYS_H
 
-#include "collector/contexts.h"
+#include "collector/lanes/share.h"
 #include "collector/lanes/table.h"
 
 /* For a launch that has ended, and has a trace. */

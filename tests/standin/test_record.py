@@ -45,6 +45,19 @@ class Record(Case):
         self.finish(self.launch("./"), "Is a directory", status=126)
         self.assertEqual(os.listdir(self.folder), [])
 
+    def test_repeated_kernel_options_add_up(self):
+        flags = ["-k", "fill", "--kernel-name", "regex:^co", "--exclude-kernel", "cook", "--exclude-kernel", "comb"]
+        self.finish(self.launch(*flags, PROGRAM, "fill:1", "copy:2", "other:3", "cook:4", "comb:5", kernel="other"))
+        self.assertEqual(self.outcomes(), ["measured"] * 2 + ["kernel_filter"] * 3)
+        self.assertIn("--kernel fill --kernel regex:^co", self.value("SELECT options FROM run_summary"))
+
+    def test_other_repeated_options_must_agree(self):
+        for flags in (("-c", "1", "--launch-count", "2"), ("-o", "a.db", "--db", "b.db"), ("--per-shape", "1", "--per-shape", "2")):
+            self.finish(self.launch(*flags, "touch", "ran"), "given twice", status=2)
+        self.finish(self.start("metrics --chip GA100 --chip GH100", (SECTORLENS,), collector=False), "given twice", status=2)
+        self.assertEqual(os.listdir(self.folder), [])
+        self.finish(self.launch("-c", "1", "-c", "1", PROGRAM))
+
     def test_a_foreign_file_is_left_alone(self):
         self.database.write_text("notes\n")
         self.finish(self.launch("touch", "ran"), "not a sectorlens database", status=2)

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "collector/lanes/cubin.h"
-#include "collector/names.h"
+#include "collector/program/names.h"
 #include "tests/unit/file.h"
 
 #define MUTANTS 3000

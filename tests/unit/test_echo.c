@@ -1,6 +1,6 @@
 #include <pthread.h>
 
-#include "collector/echo.h"
+#include "collector/counters/echo.h"
 #include "tests/unit/unit.h"
 
 static void reduces(const char *given, size_t passes, const char *expected) {

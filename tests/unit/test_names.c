@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "collector/names.h"
+#include "collector/program/names.h"
 
 static void check(const char *mangled, const char *readable, const char *base) {
     char *name = name_readable(mangled);

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "collector/nvtx_filter.h"
+#include "collector/program/nvtx_filter.h"
 
 #define MOST 8
 

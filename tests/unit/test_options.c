@@ -75,6 +75,28 @@ TEST(kernel_filters) {
     assert_false(read_with("kernel", "regex:["));
 }
 
+static bool takes(const char *name) {
+    return kernel_filter_matches(&options.kernel, name);
+}
+
+TEST(several_kernel_filters_take_all_that_they_name) {
+    static const char *const lists[] = {"fill;copy", " fill, copy ,", "fill\r\ncopy\r\n",
+                                        "regex:^fil{1,2}$; REGEX:^c[^;]+y$",
+                                        "regex:[(f]ill$\ncopy"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        assert_about(lists[i], read_with("kernel", lists[i]) && takes("fill") && takes("copy") &&
+                                   !takes("filler"));
+    assert_false(read_with("kernel", "fill;regex:("));
+}
+
+TEST(exclusion_wins) {
+    assert_true(read_with("exclude-kernel", "wait;regex:^spin"));
+    assert_true(takes("fill") && !takes("wait") && !takes("spinning"));
+    assert_true(kernel_filter_parse(&options.kernel, "regex:i", &error));
+    assert_true(takes("fill") && !takes("wait") && !takes("copy"));
+    assert_false(kernel_filter_excludes(&options.kernel, "copy"));
+}
+
 TEST(macros_in_paths) {
     char expected[64];
     setenv("RANK", "%p", 1);
@@ -114,6 +136,8 @@ int main(void) {
         cmocka_unit_test(numbers),
         cmocka_unit_test(switches),
         cmocka_unit_test(kernel_filters),
+        cmocka_unit_test(several_kernel_filters_take_all_that_they_name),
+        cmocka_unit_test(exclusion_wins),
         cmocka_unit_test(macros_in_paths),
         cmocka_unit_test(overlong_values_are_refused_and_never_cut),
         cmocka_unit_test(commands_are_quoted_for_a_shell),

@@ -49,6 +49,8 @@ int verb_metrics(int argc, char **argv) {
     while (next_option(argc, argv, "", options) != -1) {
         for (char *c = optarg; *c; c++)
             *c = (char)toupper((unsigned char)*c);
+        if (chip && strcmp(chip, optarg) != 0)
+            die("--chip is given twice, as '%s' and '%s'; it takes one value", chip, optarg);
         chip = optarg;
     }
     if (!cupti_load(&error))

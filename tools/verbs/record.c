@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "collector/counters/plan.h"
-#include "collector/nvtx_filter.h"
+#include "collector/program/nvtx_filter.h"
 #include "collector/vendor/sanitizer_library.h"
 #include "common/command.h"
 #include "schema/writer.h"
@@ -31,7 +31,17 @@ static void say(const char *text) {
     fputc('\n', stderr);
 }
 
-/* Each flag sets its variable. Those that take lists may be repeated. */
+/* A flag overrides its variable. Repeated, it adds to a list, and must otherwise agree. */
+static void set_variable(const struct option_name *name, const char *value, bool repeated) {
+    const char *earlier = repeated ? getenv(name->variable) : NULL;
+    if (earlier && name->joiner)
+        value = format("%s%s%s", earlier, name->joiner, value);
+    else if (earlier && strcmp(earlier, value) != 0)
+        die("--%s is given twice, as '%s' and '%s'; it takes one value", name->flag, earlier,
+            value);
+    setenv(name->variable, value, 1);
+}
+
 static void read_flags(int argc, char **argv) {
     static const struct {
         const char *flag, *also;
@@ -55,11 +65,8 @@ static void read_flags(int argc, char **argv) {
     }
     for (int option; (option = next_option(argc, argv, "+o:k:s:c:", options)) != -1;) {
         for (int i = 0; i < OPTION_COUNT; i++) {
-            const struct option_name *name = &option_names[i];
-            bool adds = seen[i] && strstr("mode metrics nvtx-include", name->flag);
             if (option == codes[i])
-                setenv(name->variable,
-                       adds ? format("%s;%s", getenv(name->variable), optarg) : optarg, 1);
+                set_variable(&option_names[i], optarg, seen[i]);
             seen[i] |= option == codes[i];
         }
     }

@@ -1,4 +1,4 @@
-#include "collector/rejection.h"
+#include "collector/tracking/rejection.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "collector/nvtx_filter.h"
+#include "collector/program/nvtx_filter.h"
 
 #include <regex.h>
 #include <stdio.h>

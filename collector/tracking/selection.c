@@ -1,9 +1,9 @@
-#include "collector/selection.h"
+#include "collector/tracking/selection.h"
 
 #include <pthread.h>
 
 #include "collector/collector.h"
-#include "collector/nvtx.h"
+#include "collector/program/nvtx.h"
 #include "common/map.h"
 
 struct shape_count {

@@ -2,8 +2,8 @@
 #ifndef SECTORLENS_LAUNCHES_H
 #define SECTORLENS_LAUNCHES_H
 
-#include "collector/contexts.h"
-#include "collector/graphs.h"
+#include "collector/program/graphs.h"
+#include "collector/tracking/contexts.h"
 
 /* One call that launches a kernel or a graph. */
 struct call {

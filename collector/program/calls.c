@@ -1,4 +1,4 @@
-#include "collector/calls.h"
+#include "collector/program/calls.h"
 
 #include <cupti.h>
 #include <errno.h>
@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "collector/journal.h"
-#include "collector/launches.h"
-#include "collector/selection.h"
+#include "collector/tracking/launches.h"
+#include "collector/tracking/selection.h"
 
 #define RUNTIME(name) CUPTI_RUNTIME_TRACE_CBID_##name
 #define CUDA_13_LAUNCH 505 /* __cudaLaunchKernel, which older headers lack; its twin follows */

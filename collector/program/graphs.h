@@ -2,7 +2,7 @@
 #ifndef SECTORLENS_GRAPHS_H
 #define SECTORLENS_GRAPHS_H
 
-#include "collector/kernels.h"
+#include "collector/program/kernels.h"
 
 struct graph_node {
     const struct kernel *kernel;

@@ -1,4 +1,4 @@
-#include "collector/nvtx.h"
+#include "collector/program/nvtx.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/nvtx_filter.h"
+#include "collector/program/nvtx_filter.h"
 #include "common/map.h"
 
 #define MAX_NAME 256

@@ -1,7 +1,7 @@
 #ifndef SECTORLENS_REJECTION_H
 #define SECTORLENS_REJECTION_H
 
-#include "collector/launches.h"
+#include "collector/tracking/launches.h"
 
 /* Marks `row` as rejected, with the limit that the call broke as its reason and detail. */
 void rejection_explain(const struct call *call, int code, struct launch_row *row);

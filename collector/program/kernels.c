@@ -1,11 +1,11 @@
-#include "collector/kernels.h"
+#include "collector/program/kernels.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "collector/collector.h"
-#include "collector/names.h"
+#include "collector/program/names.h"
 #include "common/map.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

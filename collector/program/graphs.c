@@ -1,4 +1,4 @@
-#include "collector/graphs.h"
+#include "collector/program/graphs.h"
 
 #include <pthread.h>
 #include <stdio.h>

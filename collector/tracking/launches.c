@@ -1,12 +1,12 @@
-#include "collector/launches.h"
+#include "collector/tracking/launches.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/echo.h"
-#include "collector/nvtx.h"
-#include "collector/rejection.h"
-#include "collector/selection.h"
+#include "collector/counters/echo.h"
+#include "collector/program/nvtx.h"
+#include "collector/tracking/rejection.h"
+#include "collector/tracking/selection.h"
 
 #define PEER_PATIENCE (2 * SECOND)
 
@@ -33,10 +33,14 @@ static struct launch new_launch(const struct kernel *kernel, enum launch_kind ki
 static struct launch *add(struct call *call, const struct kernel *kernel, enum launch_kind kind,
                           struct shape shape) {
     struct launch_list *list = call->launches;
-    if (!reserve(&list->items, &list->capacity, list->count, sizeof *list->items))
+    void *state = calloc(1, instrument->launch_state_size);
+    if (!state || !reserve(&list->items, &list->capacity, list->count, sizeof *list->items)) {
+        free(state);
         return NULL;
+    }
     struct launch *launch = &list->items[list->count++];
     *launch = new_launch(kernel, kind, shape);
+    launch->state = state;
     launch->row.device = call->context->device->ordinal;
     launch->row.stream = call->stream_id;
     bool peer = call->graph ? call->graph->peer : kernel->peer;
@@ -121,8 +125,7 @@ void launch_enter(CUcontext handle, struct call described) {
 
 static void post_and_forget(struct launch *launch) {
     launch_post(launch);
-    free(launch->row.nvtx);
-    launch->row.nvtx = NULL;
+    launch_forget(launch);
 }
 
 void launch_refused(const struct call *call, int code) {
@@ -150,7 +153,7 @@ static void record_skipped(struct call *call, struct launch *launch) {
                          : call->obstacle   ? call->obstacle
                                             : "out_of_memory";
     launch_post(launch);
-    free(context->last_unwatched.row.nvtx);
+    launch_forget(&context->last_unwatched);
     context->last_unwatched = *launch;
     context->unwatched++;
 }

@@ -5,8 +5,8 @@
 
 #include <pthread.h>
 
-#include "collector/collector.h"
-#include "collector/kernels.h"
+#include "collector/instrument.h"
+#include "collector/program/kernels.h"
 #include "common/map.h"
 
 /* Figures are drained once the oldest waiting launch is this old. */
@@ -18,17 +18,7 @@ struct launch {
     uint32_t marker;       /* that the GPU writes when the launch has ended */
     uint32_t start_marker; /* that it writes before, if unwatched launches came first; else 0 */
     bool seen_running;     /* set by an instrument that can tell, after a fault */
-    union {                /* where the instrument will find its figures */
-        struct {
-            uint32_t first, count;
-        } ranges;
-        struct {
-            struct code *code;
-            uint64_t grid_id;
-            uint32_t tag, shards_log2;
-            bool traced;
-        } table;
-    };
+    void *state;           /* the instrument's: where it will find the figures */
 };
 
 struct launch_list {
@@ -93,6 +83,9 @@ bool context_synchronize(struct context *context);
 
 /* Writes a launch's present state. `launch` keeps its range's name, for the next state. */
 void launch_post(struct launch *launch);
+
+/* Frees what the launch owns, once its last state is posted. */
+void launch_forget(struct launch *launch);
 
 /* Has the instrument fill in the pending launches, and writes them. */
 void context_drain(struct context *context);

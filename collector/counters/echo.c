@@ -1,4 +1,4 @@
-#include "collector/echo.h"
+#include "collector/counters/echo.h"
 
 #include <pthread.h>
 #include <stdio.h>

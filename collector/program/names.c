@@ -1,4 +1,4 @@
-#include "collector/names.h"
+#include "collector/program/names.h"
 
 #include <stdlib.h>
 #include <string.h>

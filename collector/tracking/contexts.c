@@ -1,4 +1,4 @@
-#include "collector/contexts.h"
+#include "collector/tracking/contexts.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -167,6 +167,13 @@ void launch_post(struct launch *launch) {
     launch->ticket = journal_post(&row, launch->ticket);
 }
 
+void launch_forget(struct launch *launch) {
+    free(launch->row.nvtx);
+    free(launch->state);
+    launch->row.nvtx = NULL;
+    launch->state = NULL;
+}
+
 /* Launches that still have no figures get `reason`, unless the instrument gave a better one. */
 static void settle_pending(struct context *context, const char *reason) {
     for (size_t i = 0; i < context->pending.count; i++) {
@@ -174,7 +181,7 @@ static void settle_pending(struct context *context, const char *reason) {
         if (launch->row.status == STATUS_LOST && strcmp(launch->row.reason, "not_drained") == 0)
             launch->row.reason = reason;
         launch_post(launch);
-        free(launch->row.nvtx);
+        launch_forget(launch);
     }
     context->pending.count = 0;
 }

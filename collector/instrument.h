@@ -1,0 +1,53 @@
+/* What measures the launches. All that differs by mode is behind this interface: nothing outside an
+ * instrument's folder asks which one is running.
+ *
+ * An instrument keeps what it needs in the `state` of a device, a context or a launch. It need not
+ * have figures when a call returns: launches wait in their context until a drain. */
+#ifndef SECTORLENS_INSTRUMENT_H
+#define SECTORLENS_INSTRUMENT_H
+
+#include "collector/collector.h"
+#include "schema/rows.h"
+
+struct context;
+struct call;
+struct graph;
+
+/* How a graph launch turns into rows. */
+enum graph_rows {
+    GRAPH_TOTAL,
+    GRAPH_NODES_PLANNED,  /* from the graph as it was instantiated */
+    GRAPH_NODES_REPORTED, /* the instrument adds them during the call, with launch_add_node */
+};
+
+/* All functions but `subscribe` run with the device's lock held and the context current. None of
+ * them touches the database. */
+struct instrument {
+    size_t launch_state_size; /* of each launch's `state`, which starts as zeros */
+
+    /* Loads the library, has it pass the program's calls to calls.h, and describes it in `run`. */
+    bool (*subscribe)(struct run_row *run, struct error *error);
+    enum graph_rows (*graph_rows)(struct context *context, const struct graph *graph);
+    /* A capture is about to begin (`graph` is NULL), or a graph to be instantiated. */
+    void (*expect_graph)(struct context *context, const struct graph *graph);
+    /* Returns NULL when the call will be measured, or the reason why it cannot be. */
+    const char *(*before)(struct context *context, struct call *call);
+    /* In place of `before`, for a call that must not be measured. */
+    void (*pass_over)(struct context *context, struct call *call);
+    /* Ends a call that `before` accepted. */
+    void (*after)(struct context *context, struct call *call, bool launched);
+    /* Gives the pending launches their figures. Also called after a fault, to save what it can. */
+    void (*drain)(struct context *context);
+    /* The context is about to be destroyed, and has no pending launches. */
+    void (*release)(struct context *context);
+};
+
+extern const struct instrument counters_instrument, lanes_instrument;
+
+/* Set before the first callback, and never changed. */
+extern const struct instrument *instrument;
+
+/* Sets `instrument` to the one that the options name, and subscribes it. */
+bool instrument_start(struct run_row *run, struct error *error);
+
+#endif
