@@ -2,22 +2,23 @@
 
 #include <functional>
 
-#include "workload.h"
+#include "gallery.h"
 
-static const char usage[] = "usage: patterns [KERNEL...]\n\n"
-                            "A gallery of access patterns, each bad form beside its fix. Runs all "
-                            "of them, or those named.\n";
+static const char usage[] =
+    "usage: patterns [--pairs] [--size N] [--repeat N] [NAME...]\n"
+    "       patterns --list\n\n"
+    "A gallery of access patterns, each bad form beside its fix. With no NAME it runs the\n"
+    "basic patterns. A NAME is one of those, a pair, or a pair's NAME_slow or NAME_fixed.\n\n"
+    "  --pairs     run every pair\n"
+    "  --list      print the pairs' names\n"
+    "  --size N    a pair's large arrays hold about 2^N floats; 18 to 26 (default 24)\n"
+    "  --repeat N  launch each of a pair's kernels N times (default 1)\n";
 
 constexpr int count = 1 << 20; /* threads in most launches */
-constexpr int threads = 256;
-constexpr int side = 1024; /* of the matrices */
+constexpr int side = 1024;     /* of the matrices */
 constexpr int tile = 32;
 constexpr int chunk = 16;
 constexpr int frame = 48; /* floats in the local array */
-
-__device__ inline int thread_id() {
-    return blockIdx.x * blockDim.x + threadIdx.x;
-}
 
 __global__ void contiguous_float(const float *in, float *out) {
     out[thread_id()] = in[thread_id()];
@@ -290,8 +291,7 @@ static std::vector<Pattern> gallery(Floats in, Floats out) {
     };
 }
 
-int main(int argc, char **argv) {
-    Arguments arguments(argc, argv, usage);
+static void run_basic_patterns(Arguments &arguments) {
     std::vector<float> values(32L * count);
     for (size_t i = 0; i < values.size(); i++)
         values[i] = static_cast<float>(input(static_cast<long long>(i)));
@@ -304,6 +304,24 @@ int main(int argc, char **argv) {
         pattern.launch();
         verify(pattern.name, out, pattern.outputs, pattern.expected);
     }
+}
+
+int main(int argc, char **argv) {
+    Arguments arguments(argc, argv, usage);
+    if (arguments.flag("--list")) {
+        arguments.finish();
+        list_pairs();
+        return 0;
+    }
+    const bool all_pairs = arguments.flag("--pairs");
+    const long long size = arguments.option("--size", 24, 26);
+    const long long repeats = arguments.option("--repeat", 1, 100000);
+    if (size < 18)
+        arguments.refuse("--size");
+    const bool nothing_named = !all_pairs && arguments.words.empty();
+    const bool correct = run_pairs(arguments, all_pairs, 1 << size, static_cast<int>(repeats));
+    if (nothing_named || !arguments.words.empty())
+        run_basic_patterns(arguments);
     arguments.finish();
-    return 0;
+    return correct ? 0 : 1;
 }
