@@ -40,11 +40,7 @@ endif()
 
 add_library(common STATIC common/base.c common/command.c common/kernel_filter.c common/map.c common/options.c)
 
-add_library(schema STATIC schema/database.c schema/rows.c schema/writer.c)
-embed(schema schema/tables.sql schema/views.sql schema/write.sql schema/merge.sql)
-target_include_directories(schema SYSTEM PUBLIC "${SQLITE_HEADERS}")
-target_link_libraries(schema PUBLIC common "${SQLITE_ARCHIVE}" Threads::Threads m ${CMAKE_DL_LIBS})
-
+add_subdirectory(schema)
 add_subdirectory(collector)
 add_subdirectory(tools)
 if(BUILD_GPU_PROGRAMS)

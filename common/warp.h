@@ -21,7 +21,14 @@
 
 enum space { SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL };
 enum op { OP_LOAD, OP_STORE, OP_ATOMIC };
-enum instruction { INSTRUCTION_PLAIN, INSTRUCTION_ASYNC, INSTRUCTION_MATRIX };
+enum instruction {
+    INSTRUCTION_PLAIN,
+    INSTRUCTION_ASYNC,  /* cp.async: a global load and a shared store */
+    INSTRUCTION_MATRIX, /* ldmatrix and stmatrix */
+    INSTRUCTION_REMOTE, /* to the shared memory of another block of the cluster */
+    INSTRUCTION_BULK,   /* cp.async.bulk: one run of bytes, which bypasses L1 */
+    INSTRUCTION_COUNT
+};
 
 /* Shared memory serves 128 bytes at a time, so wide lanes go in phases: two of 16 lanes for 8-byte
  * accesses, four of 8 lanes for 16-byte ones. */

@@ -1,43 +1,14 @@
 #include "schema/database.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-extern const char tables_sql[], views_sql[], merge_sql[];
+#include "schema/migrate.h"
 
 #define READ_PATIENCE_MS 10000
-
-sqlite3_stmt *sql_prepare(sqlite3 *database, const char *file, const char *name) {
-    char marker[80];
-    snprintf(marker, sizeof marker, "-- name: %s\n", name);
-    sqlite3_stmt *statement = NULL;
-    sqlite3_prepare_v2(database, strstr(file, marker), -1, &statement, NULL);
-    return statement;
-}
-
-void sql_bind(sqlite3_stmt *statement, const char *types, ...) {
-    va_list values;
-    va_start(values, types);
-    sqlite3_reset(statement);
-    for (int at = 1; *types; at++, types++) {
-        if (*types == 't') {
-            sqlite3_bind_text(statement, at, va_arg(values, const char *), -1, SQLITE_STATIC);
-        } else if (*types == 'd') {
-            sqlite3_bind_double(statement, at, va_arg(values, double));
-        } else {
-            int64_t value = va_arg(values, int64_t);
-            if (*types == 'n' && value == UNKNOWN)
-                sqlite3_bind_null(statement, at);
-            else
-                sqlite3_bind_int64(statement, at, value);
-        }
-    }
-    va_end(values);
-}
 
 /* What a file says of itself. */
 struct stamp {
@@ -75,7 +46,7 @@ static int explain_status(sqlite3 *database, int status, const char *path, struc
 }
 
 /* SQLITE_EMPTY for a file that holds nothing yet. */
-static int check(sqlite3 *database, const char *path, struct error *error) {
+static int check(sqlite3 *database, const char *path, int *format, struct error *error) {
     struct stamp stamp = {0};
     struct stat file;
     int status = read_stamp(database, &stamp);
@@ -98,6 +69,7 @@ static int check(sqlite3 *database, const char *path, struct error *error) {
              (long long)stamp.format, DATABASE_FORMAT);
         return SQLITE_FORMAT;
     }
+    *format = (int)stamp.format;
     return SQLITE_OK;
 }
 
@@ -108,25 +80,28 @@ static int wait_for_lock(void *patience_ms, int tries) {
 }
 
 /* A name such as ":memory:" or "file:x" means a file here, as it does to every other program. */
-static const char *as_file(const char *path, char plain[PATH_MAX]) {
-    snprintf(plain, PATH_MAX, "%s%s", path[0] == '/' ? "" : "./", path);
-    return plain;
-}
-
 static int open_file(const char *path, int flags, int patience_ms, sqlite3 **database,
                      struct error *error) {
     char plain[PATH_MAX];
-    int status = sqlite3_open_v2(as_file(path, plain), database, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    snprintf(plain, sizeof plain, "%s%s", path[0] == '/' ? "" : "./", path);
+    int status = sqlite3_open_v2(plain, database, flags | SQLITE_OPEN_NOMUTEX, NULL);
     if (status != SQLITE_OK)
         return explain_status(*database, status, path, error);
     sqlite3_busy_handler(*database, wait_for_lock, (void *)(intptr_t)patience_ms);
-    return check(*database, path, error);
+    return SQLITE_OK;
 }
 
 sqlite3 *database_open_for_reading(const char *path, struct error *error) {
     sqlite3 *database = NULL;
+    int format = 0;
     /* Opened for writing where allowed, so that SQLite can roll back what a killed writer left. */
-    if (open_file(path, SQLITE_OPEN_READWRITE, READ_PATIENCE_MS, &database, error) != SQLITE_OK) {
+    int status = open_file(path, SQLITE_OPEN_READWRITE, READ_PATIENCE_MS, &database, error);
+    if (status == SQLITE_OK)
+        status = check(database, path, &format, error);
+    if (status == SQLITE_OK && format < DATABASE_FORMAT &&
+        (status = migrate_for_reading(database)) != SQLITE_OK)
+        explain_status(database, status, path, error);
+    if (status != SQLITE_OK) {
         sqlite3_close(database);
         return NULL;
     }
@@ -134,30 +109,31 @@ sqlite3 *database_open_for_reading(const char *path, struct error *error) {
     return database;
 }
 
-static int create_tables(sqlite3 *database, const char *path, struct error *error) {
+/* An empty file has format 0. On failure, closing the database rolls everything back. */
+static int upgrade(sqlite3 *database, const char *path, struct error *error) {
+    int format = 0;
     int status = sqlite3_exec(database, "BEGIN IMMEDIATE", NULL, NULL, NULL);
     if (status != SQLITE_OK)
         return explain_status(database, status, path, error);
-    status = check(database, path, error); /* another process may have been quicker */
+    status = check(database, path, &format, error); /* another process may have been quicker */
     if (status != SQLITE_EMPTY && status != SQLITE_OK)
         return status;
-    char stamp[96];
-    snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d",
-             DATABASE_APPLICATION_ID, DATABASE_FORMAT);
-    const char *steps[] = {stamp, tables_sql, views_sql, "COMMIT"};
-    for (size_t i = status == SQLITE_EMPTY ? 0 : COUNT_OF(steps) - 1; i < COUNT_OF(steps); i++)
-        if ((status = sqlite3_exec(database, steps[i], NULL, NULL, NULL)) != SQLITE_OK)
-            return explain_status(database, status, path, error);
-    return SQLITE_OK;
+    status = format < DATABASE_FORMAT ? migrate_in_place(database, format) : SQLITE_OK;
+    if (status == SQLITE_OK)
+        status = sqlite3_exec(database, "COMMIT", NULL, NULL, NULL);
+    return status == SQLITE_OK ? status : explain_status(database, status, path, error);
 }
 
 int database_open_for_writing(const char *path, int patience_ms, sqlite3 **database,
                               struct error *error) {
     sqlite3 *opened = NULL;
+    int format = 0;
     int status =
         open_file(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, patience_ms, &opened, error);
-    if (status == SQLITE_EMPTY)
-        status = create_tables(opened, path, error);
+    if (status == SQLITE_OK)
+        status = check(opened, path, &format, error);
+    if (status == SQLITE_EMPTY || (status == SQLITE_OK && format < DATABASE_FORMAT))
+        status = upgrade(opened, path, error);
     if (status == SQLITE_OK && sqlite3_db_readonly(opened, "main"))
         status = explain_status(opened, SQLITE_READONLY, path, error);
     if (status != SQLITE_OK) {
@@ -166,18 +142,4 @@ int database_open_for_writing(const char *path, int patience_ms, sqlite3 **datab
     }
     *database = opened;
     return SQLITE_OK;
-}
-
-bool database_merge(sqlite3 *target, const char *path, struct error *error) {
-    char plain[PATH_MAX];
-    char *script =
-        sqlite3_mprintf("ATTACH %Q AS source; BEGIN; %s COMMIT;", as_file(path, plain), merge_sql);
-    bool merged = sqlite3_exec(target, script, NULL, NULL, NULL) == SQLITE_OK;
-    if (!merged) {
-        fail(error, "cannot merge %s: %s", path, sqlite3_errmsg(target));
-        sqlite3_exec(target, "ROLLBACK", NULL, NULL, NULL);
-    }
-    sqlite3_exec(target, "DETACH source", NULL, NULL, NULL);
-    sqlite3_free(script);
-    return merged;
 }

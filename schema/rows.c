@@ -3,18 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const figure_names[FIGURE_COUNT] = {
-    "duration_ns",       "load_requests",     "async_requests",
-    "load_sectors",      "store_requests",    "store_sectors",
-    "l2_read_sectors",   "l2_write_sectors",  "l2_write_sectors_total",
-    "l2_read_requests",  "l2_write_requests", "dram_read_sectors",
-    "dram_write_sectors"};
+#define FIGURE_COLUMN(constant, column) column,
+const char *const figure_names[FIGURE_COUNT] = {FIGURES(FIGURE_COLUMN)};
 const char *const status_names[STATUS_COUNT] = {"measured", "skipped", "rejected", "faulted",
                                                 "lost"};
 const char *const kind_names[3] = {"kernel", "graph_node", "graph"};
 const char *const space_names[3] = {"global", "shared", "local"};
 const char *const op_names[3] = {"load", "store", "atomic"};
-const char *const instruction_names[3] = {"plain", "async", "matrix"};
+const char *const instruction_names[INSTRUCTION_COUNT] = {"plain", "async", "matrix", "remote",
+                                                          "bulk"};
+const char *const access_problem_names[ACCESS_PROBLEMS] = {"outside", "misaligned",
+                                                           "shared_overrun"};
 
 struct launch_row launch_row_new(const struct kernel_row *kernel, enum launch_kind kind,
                                  struct shape shape) {
@@ -23,7 +22,10 @@ struct launch_row launch_row_new(const struct kernel_row *kernel, enum launch_ki
                              .shape = shape,
                              .device = UNKNOWN,
                              .stream = UNKNOWN,
-                             .trace_id = UNKNOWN};
+                             .trace_id = UNKNOWN,
+                             .registers = UNKNOWN,
+                             .local_bytes = UNKNOWN,
+                             .shared_bytes = UNKNOWN};
     for (size_t i = 0; i < FIGURE_COUNT; i++)
         row.figures[i] = UNKNOWN;
     return row;

@@ -5,24 +5,34 @@
 #include "common/base.h"
 #include "common/warp.h"
 
-/* In the order of their columns in the launches table. */
-enum figure {
-    DURATION_NS,
-    LOAD_REQUESTS,
-    ASYNC_REQUESTS,
-    LOAD_SECTORS,
-    STORE_REQUESTS,
-    STORE_SECTORS,
-    L2_READ_SECTORS,
-    L2_WRITE_SECTORS,
-    L2_WRITE_SECTORS_TOTAL,
-    L2_READ_REQUESTS,
-    L2_WRITE_REQUESTS,
-    DRAM_READ_SECTORS,
-    DRAM_WRITE_SECTORS,
-    FIGURE_COUNT,
-    NO_FIGURE = FIGURE_COUNT
-};
+/* A launch's id is its run's id times this, plus its seq. SQL files may use the name too. */
+#define IDS_PER_RUN INT64_C(10000000000)
+
+/* A new figure also needs its column in the newest migration, and its place in the views. */
+#define FIGURES(X)                                                                                 \
+    X(DURATION_NS, "duration_ns")                                                                  \
+    X(LOAD_REQUESTS, "load_requests")                                                              \
+    X(ASYNC_REQUESTS, "async_requests")                                                            \
+    X(LOAD_SECTORS, "load_sectors")                                                                \
+    X(STORE_REQUESTS, "store_requests")                                                            \
+    X(STORE_SECTORS, "store_sectors")                                                              \
+    X(L2_READ_SECTORS, "l2_read_sectors")                                                          \
+    X(L2_WRITE_SECTORS, "l2_write_sectors")                                                        \
+    X(L2_WRITE_SECTORS_TOTAL, "l2_write_sectors_total")                                            \
+    X(L2_READ_REQUESTS, "l2_read_requests")                                                        \
+    X(L2_WRITE_REQUESTS, "l2_write_requests")                                                      \
+    X(DRAM_READ_SECTORS, "dram_read_sectors")                                                      \
+    X(DRAM_WRITE_SECTORS, "dram_write_sectors")                                                    \
+    X(L1_WAVEFRONTS, "l1_wavefronts")                                                              \
+    X(INSTRUCTIONS, "instructions")                                                                \
+    X(SM_CYCLES, "sm_cycles")                                                                      \
+    X(SM_ACTIVE_CYCLES, "sm_active_cycles")                                                        \
+    X(WARP_CYCLES, "warp_cycles")                                                                  \
+    X(L2_SECTORS, "l2_sectors")                                                                    \
+    X(L2_ATOMIC_CYCLES, "l2_atomic_cycles")
+
+#define FIGURE_CONSTANT(constant, column) constant,
+enum figure { FIGURES(FIGURE_CONSTANT) FIGURE_COUNT, NO_FIGURE = FIGURE_COUNT };
 
 enum status {
     STATUS_MEASURED,
@@ -39,7 +49,7 @@ extern const char *const status_names[STATUS_COUNT];
 extern const char *const kind_names[3];
 extern const char *const space_names[3];
 extern const char *const op_names[3];
-extern const char *const instruction_names[3];
+extern const char *const instruction_names[INSTRUCTION_COUNT];
 
 struct shape {
     uint32_t grid[3], block[3];
@@ -55,6 +65,30 @@ struct kernel_row {
     char *mangled, *name, *base_name;
 };
 
+/* One version of a file: an edit gives it another id. */
+struct source_file_row {
+    int64_t id;
+    const char *path;
+    bool from_library;
+};
+
+struct source_line_row {
+    const struct source_file_row *file;
+    uint32_t line;
+    const char *text; /* with its indentation; NULL where the file could not be read */
+};
+
+/* A kernel, or a function that is not inlined. */
+struct function_row {
+    int64_t id;
+    const char *name;
+    const struct source_file_row *file; /* NULL without line information */
+    uint32_t first_line, last_line;
+    struct source_line_row *lines; /* the text around it, and around all that is inlined in it */
+    size_t line_count;
+};
+
+/* `file`, `line` and `source` are those of the innermost frame that is the user's own. */
 struct site_row {
     int64_t id;
     const char *function, *file, *source; /* file and source may be NULL */
@@ -62,6 +96,9 @@ struct site_row {
     enum space space;
     enum op op;
     enum instruction instruction;
+    const struct function_row *holder; /* may be NULL */
+    struct source_line_row *frames;    /* the inline chain, innermost first */
+    size_t frame_count;
 };
 
 /* Variables and the driver's own memory are numbered from here. */
@@ -104,12 +141,16 @@ struct traced_site {
     uint64_t address_sum;     /* of each request's first active lane, modulo 2^64 */
 };
 
+enum access_problem { ACCESS_OUTSIDE, ACCESS_MISALIGNED, ACCESS_SHARED_OVERRUN, ACCESS_PROBLEMS };
+extern const char *const access_problem_names[ACCESS_PROBLEMS];
+
 struct stray_row {
     const struct site_row *site;
-    uint64_t address;
-
+    uint64_t address; /* in shared memory, from the start of the block's own */
     uint32_t block[3], thread[3];
     struct allocation_row nearest;
+    enum access_problem problem;
+    int64_t shared_bytes; /* of the block, for an access to shared memory; may be UNKNOWN */
 };
 
 /* Owns its arrays. `sites` is empty when an earlier launch has brought the same trace. */
@@ -117,6 +158,10 @@ struct trace_rows {
     struct traced_site *sites;
     struct stray_row *strays;
     size_t site_count, stray_count;
+    bool is_first;                     /* to bring this trace, and so the facts below */
+    const struct function_row *kernel; /* may be NULL */
+    int64_t uses_tensor_maps;          /* 0, 1 or UNKNOWN */
+    int64_t child_grids;               /* launched from the device, and counted in the sites */
 };
 
 /* Owns `nvtx`, `detail`, `values` and `trace`; the other strings are constants. */
@@ -133,11 +178,17 @@ struct launch_row {
     double *values; /* NaN where unknown */
     struct trace_rows *trace;
     int64_t figures[FIGURE_COUNT];
+    int64_t registers, local_bytes; /* of a thread */
+    int64_t shared_bytes;           /* of a block, static and dynamic */
 };
 
 struct device_row {
     int64_t device, multiprocessors, l2_bytes, watchdog;
     char name[96], compute_capability[24];
+
+    /* Each is 0 where the driver does not say. The clocks are the peak ones. */
+    int64_t sm_clock_khz, memory_clock_khz, memory_bus_bits;
+    int64_t threads_per_sm, blocks_per_sm, registers_per_sm, shared_bytes_per_sm;
 };
 
 /* Owns `name`. */

@@ -1,11 +1,10 @@
 #include "schema/writer.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "schema/database.h"
+#include "schema/sample_codec.h"
 
 extern const char write_sql[];
 
@@ -13,23 +12,33 @@ extern const char write_sql[];
 #define RECORD_PATIENCE_MS 3000
 #define WRITTEN_SLOTS 16384
 
-#define STATEMENTS(X)                                                                              \
-    X(recording)                                                                                   \
-    X(run)                                                                                         \
-    X(run_end)                                                                                     \
-    X(device)                                                                                      \
-    X(device_metric)                                                                               \
-    X(kernel)                                                                                      \
-    X(shape)                                                                                       \
-    X(nvtx_range)                                                                                  \
-    X(launch)                                                                                      \
-    X(launch_value)                                                                                \
-    X(site)                                                                                        \
-    X(trace_site)                                                                                  \
-    X(allocation)                                                                                  \
-    X(sample)                                                                                      \
-    X(stray)                                                                                       \
-    X(event)
+/* Each table, and what becomes of a row whose key is there already. So every row can be written
+ * twice, and a batch that failed is simply written again. */
+#define TABLES(X)                                                                                  \
+    X(devices, IGNORE)                                                                             \
+    X(device_metrics, IGNORE)                                                                      \
+    X(kernels, IGNORE)                                                                             \
+    X(shapes, IGNORE)                                                                              \
+    X(nvtx_ranges, IGNORE)                                                                         \
+    X(launches, REPLACE)                                                                           \
+    X(launch_values, REPLACE)                                                                      \
+    X(source_files, IGNORE)                                                                        \
+    X(source_lines, IGNORE)                                                                        \
+    X(functions, IGNORE)                                                                           \
+    X(sites, IGNORE)                                                                               \
+    X(inline_frames, IGNORE)                                                                       \
+    X(traces, IGNORE)                                                                              \
+    X(trace_sites, IGNORE)                                                                         \
+    X(site_samples, IGNORE)                                                                        \
+    X(allocations, IGNORE)                                                                         \
+    X(strays, IGNORE)                                                                              \
+    X(events, IGNORE)
+
+#define TABLE_CONSTANT(name, conflict) TABLE_##name,
+enum table { TABLES(TABLE_CONSTANT) TABLE_COUNT };
+
+#define TABLE_INSERT(name, conflict) "INSERT OR " #conflict " INTO " #name,
+static const char *const insert_into[TABLE_COUNT] = {TABLES(TABLE_INSERT)};
 
 struct writer {
     const char *path;
@@ -38,18 +47,22 @@ struct writer {
     int64_t run_id;                 /* 0 until the run's row is committed */
     int status;                     /* the first failure of this transaction */
     int64_t written[WRITTEN_SLOTS]; /* ids lately written, to save repeating their rows */
-#define MEMBER(name) sqlite3_stmt *name;
-    STATEMENTS(MEMBER)
+    sqlite3_stmt *inserts[TABLE_COUNT];
 };
 
-static void step(struct writer *writer, sqlite3_stmt *statement) {
-    if (writer->status != SQLITE_OK)
-        return;
-    sqlite3_step(statement);
-    writer->status = sqlite3_reset(statement);
+/* A table's statement is made from its first row, so each is written from one place only. */
+static void put_cells(struct writer *writer, enum table table, const struct cell *cells) {
+    if (writer->status == SQLITE_OK)
+        writer->status =
+            sql_insert(writer->database, &writer->inserts[table], insert_into[table], cells);
 }
 
-#define PUT(writer, name, ...) (sql_bind((writer)->name, __VA_ARGS__), step(writer, (writer)->name))
+#define PUT(writer, table, ...) put_cells(writer, TABLE_##table, CELLS(__VA_ARGS__))
+
+#define XYZ_CELLS(name, known, values)                                                             \
+    integer_cell_if(name "_x", known, (values)[0]),                                                \
+        integer_cell_if(name "_y", known, (values)[1]),                                            \
+        integer_cell_if(name "_z", known, (values)[2])
 
 static bool is_new(struct writer *writer, int64_t id) {
     int64_t *slot = &writer->written[id % WRITTEN_SLOTS];
@@ -62,22 +75,21 @@ static int64_t id_in_run(const struct writer *writer, int64_t number) {
     return number > 0 ? writer->run_id * IDS_PER_RUN + number : UNKNOWN;
 }
 
-static int64_t known_if(bool known, uint32_t value) {
-    return known ? value : UNKNOWN;
+static struct cell positive_cell(const char *name, int64_t value) {
+    return integer_cell_if(name, value > 0, value);
 }
 
 static int64_t put_shape(struct writer *writer, const struct launch_row *launch) {
     const struct kernel_row *kernel = launch->kernel;
-    const struct shape *shape = &launch->shape;
-    int64_t id = shape_id(kernel, shape);
-    bool has = launch->kind != KIND_GRAPH;
+    int64_t id = shape_id(kernel, &launch->shape);
+    bool has_shape = launch->kind != KIND_GRAPH;
     if (!is_new(writer, id))
         return id;
-    PUT(writer, kernel, "ittt", kernel->id, kernel->mangled, kernel->name, kernel->base_name);
-    PUT(writer, shape, "iinnnnnn", id, kernel->id, known_if(has, shape->grid[0]),
-        known_if(has, shape->grid[1]), known_if(has, shape->grid[2]),
-        known_if(has, shape->block[0]), known_if(has, shape->block[1]),
-        known_if(has, shape->block[2]));
+    PUT(writer, kernels, integer_cell("id", kernel->id), string_cell("mangled", kernel->mangled),
+        string_cell("name", kernel->name), string_cell("base_name", kernel->base_name));
+    PUT(writer, shapes, integer_cell("id", id), integer_cell("kernel_id", kernel->id),
+        XYZ_CELLS("grid", has_shape, launch->shape.grid),
+        XYZ_CELLS("block", has_shape, launch->shape.block));
     return id;
 }
 
@@ -86,46 +98,86 @@ static int64_t put_nvtx_range(struct writer *writer, const char *name) {
         return UNKNOWN;
     int64_t id = id_from_hash(hash_text(1, name));
     if (is_new(writer, id))
-        PUT(writer, nvtx_range, "it", id, name);
+        PUT(writer, nvtx_ranges, integer_cell("id", id), string_cell("name", name));
     return id;
 }
 
+static int64_t put_source_file(struct writer *writer, const struct source_file_row *file) {
+    if (!file)
+        return UNKNOWN;
+    if (is_new(writer, file->id))
+        PUT(writer, source_files, integer_cell("id", file->id), string_cell("path", file->path),
+            integer_cell("from_library", file->from_library));
+    return file->id;
+}
+
+static void put_source_line(struct writer *writer, const struct source_line_row *line) {
+    int64_t file = put_source_file(writer, line->file);
+    if (line->text)
+        PUT(writer, source_lines, integer_cell("file_id", file), integer_cell("line", line->line),
+            string_cell("text", line->text));
+}
+
+static int64_t put_function(struct writer *writer, const struct function_row *function) {
+    if (!function)
+        return UNKNOWN;
+    if (!is_new(writer, function->id))
+        return function->id;
+    int64_t file = put_source_file(writer, function->file);
+    PUT(writer, functions, integer_cell("id", function->id), string_cell("name", function->name),
+        count_cell("file_id", file), positive_cell("first_line", function->first_line),
+        positive_cell("last_line", function->last_line));
+    for (size_t i = 0; i < function->line_count; i++)
+        put_source_line(writer, &function->lines[i]);
+    return function->id;
+}
+
 static int64_t put_site(struct writer *writer, const struct site_row *site) {
-    if (is_new(writer, site->id))
-        PUT(writer, site, "ititttitnt", site->id, site->function, (int64_t)site->pc,
-            space_names[site->space], op_names[site->op], instruction_names[site->instruction],
-            (int64_t)site->width, site->file, known_if(site->file != NULL, site->line),
-            site->source);
+    if (!is_new(writer, site->id))
+        return site->id;
+    int64_t function = put_function(writer, site->holder);
+    PUT(writer, sites, integer_cell("id", site->id), string_cell("function", site->function),
+        integer_cell("pc", site->pc), string_cell("space", space_names[site->space]),
+        string_cell("op", op_names[site->op]),
+        string_cell("instruction", instruction_names[site->instruction]),
+        integer_cell("width", site->width), string_cell("file", site->file),
+        integer_cell_if("line", site->file != NULL, site->line),
+        string_cell("source", site->source), count_cell("function_id", function));
+    for (size_t depth = 0; depth < site->frame_count; depth++) {
+        const struct source_line_row *frame = &site->frames[depth];
+        put_source_line(writer, frame);
+        PUT(writer, inline_frames, integer_cell("site_id", site->id),
+            integer_cell("depth", (int64_t)depth), integer_cell("file_id", frame->file->id),
+            integer_cell("line", frame->line));
+    }
     return site->id;
 }
 
 static int64_t put_allocation(struct writer *writer, const struct allocation_row *allocation) {
     int64_t id = id_in_run(writer, allocation->number);
     if (id != UNKNOWN && is_new(writer, id))
-        PUT(writer, allocation, "itii", id, allocation->kind, (int64_t)allocation->address,
-            (int64_t)allocation->size);
+        PUT(writer, allocations, integer_cell("id", id), string_cell("kind", allocation->kind),
+            integer_cell("address", (int64_t)allocation->address),
+            integer_cell("size", (int64_t)allocation->size));
     return id;
 }
 
-static void put_sample(struct writer *writer, int64_t trace_id, const struct traced_site *site,
-                       size_t number) {
-    const struct sample_row *sample = &site->samples[number];
-    uint64_t first = sample->address[__builtin_ctz(sample->active)];
-    char offsets[WARP_SIZE * 22 + 2];
-    char *end = offsets;
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
-        *end++ = lane ? ',' : '[';
-        if (sample->active >> lane & 1)
-            end += snprintf(end, 21, "%" PRId64, (int64_t)(sample->address[lane] - first));
-        else
-            end = stpcpy(end, "null");
+static void put_samples(struct writer *writer, int64_t trace_id, const struct traced_site *site) {
+    uint8_t *bytes = malloc(site->sample_count * MAX_ENCODED_SAMPLE);
+    if (!bytes) {
+        writer->status = SQLITE_NOMEM;
+        return;
     }
-    stpcpy(end, "]");
-    int64_t allocation = put_allocation(writer, &sample->allocation);
-    PUT(writer, sample, "iiiiiiiniinit", trace_id, site->site->id, (int64_t)number,
-        (int64_t)sample->block[0], (int64_t)sample->block[1], (int64_t)sample->block[2],
-        (int64_t)sample->warp, (int64_t)sample->iteration, (int64_t)sample->cost,
-        (int64_t)sample->ideal, allocation, (int64_t)first, offsets);
+    for (size_t i = 0; i < site->sample_count; i++)
+        put_allocation(writer, &site->samples[i].allocation);
+    size_t size = samples_encode(site->samples, site->sample_count, bytes);
+    PUT(writer, site_samples, integer_cell("trace_id", trace_id),
+        integer_cell("site_id", site->site->id), integer_cell("run_id", writer->run_id),
+        integer_cell_if("lowest", site->has_range, (int64_t)site->lowest),
+        integer_cell_if("highest", site->has_range, (int64_t)site->highest),
+        integer_cell_if("address_sum", site->has_address_sum, (int64_t)site->address_sum),
+        blob_cell("samples", bytes, size));
+    free(bytes);
 }
 
 static void put_traced_site(struct writer *writer, int64_t trace_id,
@@ -137,104 +189,143 @@ static void put_traced_site(struct writer *writer, int64_t trace_id,
                             site->classes[i].ideal, (long long)site->classes[i].requests);
     sqlite3_str_appendall(histogram, "]");
     int64_t site_id = put_site(writer, site->site);
-    PUT(writer, trace_site, "iiiiiiiit", trace_id, site_id, totals->requests, totals->lanes,
-        totals->bytes, totals->cost, totals->ideal, totals->lines, sqlite3_str_value(histogram));
+    PUT(writer, trace_sites, integer_cell("trace_id", trace_id), integer_cell("site_id", site_id),
+        integer_cell("requests", totals->requests), integer_cell("lanes", totals->lanes),
+        integer_cell("bytes", totals->bytes), integer_cell("cost", totals->cost),
+        integer_cell("ideal", totals->ideal), integer_cell("lines", totals->lines),
+        string_cell("histogram", sqlite3_str_value(histogram)));
     sqlite3_free(sqlite3_str_finish(histogram));
-    for (size_t i = 0; i < site->sample_count; i++)
-        put_sample(writer, trace_id, site, i);
+    if (site->sample_count)
+        put_samples(writer, trace_id, site);
 }
 
 static void put_stray(struct writer *writer, int64_t launch_id, const struct stray_row *stray) {
-
     int64_t site_id = put_site(writer, stray->site);
     int64_t allocation = put_allocation(writer, &stray->nearest);
-    PUT(writer, stray, "iiiiiiiiin", launch_id, site_id, (int64_t)stray->address,
-        (int64_t)stray->block[0], (int64_t)stray->block[1], (int64_t)stray->block[2],
-        (int64_t)stray->thread[0], (int64_t)stray->thread[1], (int64_t)stray->thread[2],
-        allocation);
+    bool is_shared = stray->site->space == SPACE_SHARED;
+    PUT(writer, strays, integer_cell("launch_id", launch_id), integer_cell("site_id", site_id),
+        integer_cell("address", (int64_t)stray->address), XYZ_CELLS("block", true, stray->block),
+        XYZ_CELLS("thread", true, stray->thread), count_cell("allocation_id", allocation),
+        string_cell("problem",
+                    stray->problem == ACCESS_OUTSIDE ? NULL : access_problem_names[stray->problem]),
+        count_cell("shared_bytes", is_shared ? stray->shared_bytes : UNKNOWN));
+}
+
+static void put_trace(struct writer *writer, int64_t launch_id, int64_t trace_id,
+                      const struct trace_rows *trace) {
+    if (trace->is_first) {
+        int64_t kernel = put_function(writer, trace->kernel);
+        PUT(writer, traces, integer_cell("id", trace_id), count_cell("function_id", kernel),
+            count_cell("uses_tensor_maps", trace->uses_tensor_maps),
+            count_cell("child_grids", trace->child_grids));
+    }
+    for (size_t i = 0; i < trace->site_count; i++)
+        put_traced_site(writer, trace_id, &trace->sites[i]);
+    for (size_t i = 0; i < trace->stray_count; i++)
+        put_stray(writer, launch_id, &trace->strays[i]);
 }
 
 static void put_launch(struct writer *writer, const struct launch_row *launch) {
-    static const char leading[] = "iitnnntttntn";
     int64_t id = id_in_run(writer, launch->seq);
     int64_t shape = put_shape(writer, launch);
     int64_t nvtx = put_nvtx_range(writer, launch->nvtx);
-    sql_bind(writer->launch, leading, id, shape, kind_names[launch->kind], launch->device,
-             launch->stream, nvtx, status_names[launch->status], launch->reason, launch->detail,
-             launch->trace_id, launch->requests_source,
-             known_if(launch->figures[DURATION_NS] != UNKNOWN, launch->duration_inflated));
-    for (int i = 0; i < FIGURE_COUNT; i++) {
-        if (launch->figures[i] == UNKNOWN)
-            sqlite3_bind_null(writer->launch, (int)sizeof leading + i);
-        else
-            sqlite3_bind_int64(writer->launch, (int)sizeof leading + i, launch->figures[i]);
-    }
-    step(writer, writer->launch);
+    bool timed = launch->figures[DURATION_NS] != UNKNOWN;
+#define FIGURE_CELL(constant, column) count_cell(column, launch->figures[constant]),
+    PUT(writer, launches, integer_cell("id", id), integer_cell("shape_id", shape),
+        string_cell("kind", kind_names[launch->kind]), count_cell("device", launch->device),
+        count_cell("stream", launch->stream), count_cell("nvtx_id", nvtx),
+        string_cell("status", status_names[launch->status]), string_cell("reason", launch->reason),
+        string_cell("detail", launch->detail), count_cell("trace_id", launch->trace_id),
+        string_cell("requests_source", launch->requests_source),
+        count_cell("registers", launch->registers),
+        count_cell("shared_bytes", launch->shared_bytes),
+        count_cell("local_bytes", launch->local_bytes),
+        FIGURES(FIGURE_CELL)
+            integer_cell_if("duration_inflated", timed, launch->duration_inflated));
     for (int64_t i = 0; i < launch->value_count; i++)
-        PUT(writer, launch_value, "iid", id, launch->first_value + i, launch->values[i]);
-    for (size_t i = 0; launch->trace && i < launch->trace->site_count; i++)
-        put_traced_site(writer, launch->trace_id, &launch->trace->sites[i]);
-    for (size_t i = 0; launch->trace && i < launch->trace->stray_count; i++)
-        put_stray(writer, id, &launch->trace->strays[i]);
+        PUT(writer, launch_values, integer_cell("launch_id", id),
+            integer_cell("position", launch->first_value + i),
+            number_cell("value", launch->values[i]));
+    if (launch->trace)
+        put_trace(writer, id, launch->trace_id, launch->trace);
+}
+
+static void put_device(struct writer *writer, const struct device_row *device) {
+    PUT(writer, devices, integer_cell("run_id", writer->run_id),
+        integer_cell("device", device->device), string_cell("name", device->name),
+        string_cell("compute_capability", device->compute_capability),
+        integer_cell("multiprocessors", device->multiprocessors),
+        integer_cell("l2_bytes", device->l2_bytes), integer_cell("watchdog", device->watchdog),
+        positive_cell("sm_clock_khz", device->sm_clock_khz),
+        positive_cell("memory_clock_khz", device->memory_clock_khz),
+        positive_cell("memory_bus_bits", device->memory_bus_bits),
+        positive_cell("threads_per_sm", device->threads_per_sm),
+        positive_cell("blocks_per_sm", device->blocks_per_sm),
+        positive_cell("registers_per_sm", device->registers_per_sm),
+        positive_cell("shared_bytes_per_sm", device->shared_bytes_per_sm));
+}
+
+static void put_metric(struct writer *writer, const struct metric_row *metric) {
+    PUT(writer, device_metrics, integer_cell("run_id", writer->run_id),
+        integer_cell("device", metric->device), integer_cell("position", metric->position),
+        string_cell("name", metric->name),
+        string_cell("figure", metric->figure == NO_FIGURE ? NULL : figure_names[metric->figure]),
+        integer_cell("requested", metric->requested));
+}
+
+static void put_event(struct writer *writer, const struct event_row *event) {
+    PUT(writer, events, integer_cell("run_id", writer->run_id),
+        integer_cell("number", event->number), string_cell("kind", event->kind),
+        count_cell("launch_id", id_in_run(writer, event->seq)), string_cell("call", event->call),
+        string_cell("code", event->code), string_cell("detail", event->detail));
 }
 
 static void put_row(struct writer *writer, const struct row *row) {
-    const struct device_row *device = &row->device;
-    const struct metric_row *metric = &row->metric;
-    const struct event_row *event = &row->event;
     switch (row->type) {
     case ROW_LAUNCH:
         put_launch(writer, &row->launch);
         break;
     case ROW_DEVICE:
-        PUT(writer, device, "iittiii", writer->run_id, device->device, device->name,
-            device->compute_capability, device->multiprocessors, device->l2_bytes,
-            device->watchdog);
+        put_device(writer, &row->device);
         break;
     case ROW_METRIC:
-        PUT(writer, device_metric, "iiitti", writer->run_id, metric->device, metric->position,
-            metric->name, metric->figure == NO_FIGURE ? NULL : figure_names[metric->figure],
-            (int64_t)metric->requested);
+        put_metric(writer, &row->metric);
         break;
     case ROW_EVENT:
-        PUT(writer, event, "iitnttt", writer->run_id, event->number, event->kind,
-            id_in_run(writer, event->seq), event->call, event->code, event->detail);
+        put_event(writer, &row->event);
         break;
     }
+}
+
+static int add_recording(sqlite3 *database, const char *name, const char *command) {
+    return sql_run(database, write_sql, "recording",
+                   CELLS(string_cell(":name", name), string_cell(":command", command)));
 }
 
 static void put_run(struct writer *writer) {
     const struct run_row *run = writer->facts;
-    PUT(writer, recording, "tt", run->recording, run->command);
-    PUT(writer, run, "itttitttntn", run->token, run->recording, run->mode, run->host, run->pid,
-        run->command, run->options, SECTORLENS_VERSION, run->driver_version, run->library,
-        run->library_version);
+    if (writer->status == SQLITE_OK)
+        writer->status = add_recording(writer->database, run->recording, run->command);
+    if (writer->status == SQLITE_OK)
+        writer->status = sql_run(
+            writer->database, write_sql, "run",
+            CELLS(integer_cell(":token", run->token), string_cell(":recording", run->recording),
+                  string_cell(":mode", run->mode), string_cell(":host", run->host),
+                  integer_cell(":pid", run->pid), string_cell(":command", run->command),
+                  string_cell(":options", run->options),
+                  string_cell(":tool_version", SECTORLENS_VERSION),
+                  count_cell(":driver_version", run->driver_version),
+                  string_cell(":library", run->library),
+                  count_cell(":library_version", run->library_version)));
     writer->run_id = sqlite3_last_insert_rowid(writer->database);
 }
 
-static void close_database(struct writer *writer) {
-#define FINALIZE(name)                                                                             \
-    sqlite3_finalize(writer->name);                                                                \
-    writer->name = NULL;
-    STATEMENTS(FINALIZE)
-    sqlite3_close(writer->database);
-    writer->database = NULL;
-}
-
-static int open_database(struct writer *writer, struct error *error) {
-    int status = database_open_for_writing(writer->path, PATIENCE_MS, &writer->database, error);
-    if (status != SQLITE_OK)
-        return status;
-    bool prepared = true;
-#define PREPARE(name)                                                                              \
-    prepared = prepared && (writer->name = sql_prepare(writer->database, write_sql, #name));
-    STATEMENTS(PREPARE)
-    if (!prepared) {
-        status = sqlite3_errcode(writer->database);
-        fail(error, "cannot write %s: %s", writer->path, sqlite3_errmsg(writer->database));
-        close_database(writer);
-    }
-    return status;
+static void put_run_end(struct writer *writer, const struct run_end *end) {
+    if (writer->status == SQLITE_OK)
+        writer->status = sql_run(
+            writer->database, write_sql, "run_end",
+            CELLS(integer_cell(":id", writer->run_id), integer_cell(":finished", end->finished),
+                  integer_cell(":unwritten_launches", end->unwritten_launches)));
 }
 
 static int transact(struct writer *writer, const struct row *rows, size_t count,
@@ -246,8 +337,7 @@ static int transact(struct writer *writer, const struct row *rows, size_t count,
     for (size_t i = 0; i < count && writer->status == SQLITE_OK; i++)
         put_row(writer, &rows[i]);
     if (end)
-        PUT(writer, run_end, "iii", (int64_t)end->finished, end->unwritten_launches,
-            writer->run_id);
+        put_run_end(writer, end);
     if (writer->status == SQLITE_OK)
         writer->status = sqlite3_exec(writer->database, "COMMIT", NULL, NULL, NULL);
     if (writer->status != SQLITE_OK) {
@@ -261,7 +351,9 @@ static int transact(struct writer *writer, const struct row *rows, size_t count,
 
 enum write_result writer_write(struct writer *writer, const struct row *rows, size_t count,
                                const struct run_end *end, struct error *error) {
-    int status = writer->database ? SQLITE_OK : open_database(writer, error);
+    int status = SQLITE_OK;
+    if (!writer->database)
+        status = database_open_for_writing(writer->path, PATIENCE_MS, &writer->database, error);
     if (status == SQLITE_OK)
         status = transact(writer, rows, count, end, error);
     if (status == SQLITE_OK)
@@ -279,8 +371,11 @@ struct writer *writer_new(const char *path, const struct run_row *run) {
 }
 
 void writer_free(struct writer *writer) {
-    if (writer)
-        close_database(writer);
+    if (!writer)
+        return;
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        sqlite3_finalize(writer->inserts[i]);
+    sqlite3_close(writer->database);
     free(writer);
 }
 
@@ -288,13 +383,8 @@ bool writer_add_recording(const char *path, const char *name, const char *comman
                           struct error *error) {
     sqlite3 *database = NULL;
     int status = database_open_for_writing(path, RECORD_PATIENCE_MS, &database, error);
-    if (status == SQLITE_OK) {
-        sqlite3_stmt *insert = sql_prepare(database, write_sql, "recording");
-        sql_bind(insert, "tt", name, command);
-        status = sqlite3_step(insert);
-        fail(error, "cannot write %s: %s", path, sqlite3_errmsg(database));
-        sqlite3_finalize(insert);
-        sqlite3_close(database);
-    }
-    return status == SQLITE_DONE || status == SQLITE_BUSY; /* the collector outwaits a lock */
+    if (status == SQLITE_OK && (status = add_recording(database, name, command)) != SQLITE_OK)
+        fail(error, "cannot write %s: %s", path, sqlite3_errstr(status));
+    sqlite3_close(database);
+    return status == SQLITE_OK || status == SQLITE_BUSY; /* the collector outwaits a lock */
 }

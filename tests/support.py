@@ -15,6 +15,7 @@ SECTORLENS = BUILD / "bin" / "sectorlens"
 COLLECTOR = BUILD / "lib" / "libsectorlens.so"
 RECORDINGS = SOURCE / "tests" / "recordings"
 SKIPPED = 77
+IDS_PER_RUN = 10**10
 NCU = ["ncu", "--clock-control", "none", "--cache-control", "none"]
 
 
@@ -52,6 +53,14 @@ def prose(*arguments: object) -> str:
 def rows(database: object, sql: str, *values: object) -> list[tuple[Any, ...]]:
     with contextlib.closing(sqlite3.connect(str(database))) as connection:
         return connection.execute(sql, values).fetchall()
+
+
+def create_tables(database: sqlite3.Connection) -> None:
+    """Gives an empty database the newest format."""
+    migrations = sorted((SOURCE / "schema" / "migrations").glob("*.sql"))
+    schema = "".join(path.read_text() for path in [*migrations, SOURCE / "schema" / "views.sql"])
+    stamp = f"PRAGMA application_id = {0x53454C4E}; PRAGMA user_version = {len(migrations)};"
+    database.executescript(f"BEGIN; {stamp} {schema.replace('IDS_PER_RUN', str(IDS_PER_RUN))} COMMIT")
 
 
 def recording(name: str, folder: Path) -> Path:

@@ -91,7 +91,7 @@ def is_probe(kernel, request):
 
 
 def insert(db, table, *values, **columns):
-    names = f"({', '.join(columns)})" if columns else ""
+    names = f"({', '.join(columns or [row[1] for row in db.execute(f'PRAGMA table_info({table})')][: len(values)])})"
     values = values or tuple(columns.values())
     db.execute(f"INSERT OR IGNORE INTO {table} {names} VALUES ({', '.join('?' * len(values))})", values)
 
@@ -154,8 +154,7 @@ def write(path, kernels, modes=("lanes",), command="./app", finished=True):
     """Adds a recording. `kernels` is a list, or a list for each mode."""
     with contextlib.closing(sqlite3.connect(path)) as db, db:
         if not db.execute("PRAGMA user_version").fetchone()[0]:
-            schema = "".join((support.SOURCE / "schema" / name).read_text() for name in ("tables.sql", "views.sql"))
-            db.executescript(f"BEGIN; PRAGMA application_id = {0x53454C4E}; PRAGMA user_version = 1; {schema} COMMIT")
+            support.create_tables(db)
         recording = db.execute("SELECT count(*) + 1 FROM recordings").fetchone()[0]
         insert(db, "recordings", id=recording, name=f"{path} {recording}", command=command)
         for mode in modes:

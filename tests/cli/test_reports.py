@@ -175,13 +175,13 @@ class Files(simulated.Case):
         good = self.database([copy()])
         newer, foreign, text, cut, empty = (self.folder / name for name in "abcde")
         newer.write_bytes(good.read_bytes())
-        simulated.change(newer, "PRAGMA user_version = 2")
+        simulated.change(newer, "PRAGMA user_version = 99")
         simulated.change(foreign, "CREATE TABLE theirs (x)")
         text.write_text("notes\r\n" * 100)
         cut.write_bytes(good.read_bytes()[:9000])
         empty.touch()
         before = {path: path.read_bytes() for path in self.folder.iterdir()}
-        for path, cause in ((newer, "format 2"), (foreign, "not a sectorlens database"), (text, "not a sectorlens database"), (cut, "truncated"),
+        for path, cause in ((newer, "format 99"), (foreign, "not a sectorlens database"), (text, "not a sectorlens database"), (cut, "truncated"),
                             (empty, "is empty"), (self.folder / "absent", "No such file"), (self.folder, "directory")):
             for command in (["report", path], ["explain", path], ["diff", good, path], ["query", path, "SELECT 1"],
                             ["check", good, "--baseline", path], ["merge", "-o", self.folder / "all.db", good, path]):

@@ -2,6 +2,7 @@ foreach(test test_allocations test_echo test_journal test_names test_nvtx_filter
   unit_test(${test} collector_pure)
   set_tests_properties(${test} PROPERTIES LABELS collector)
 endforeach()
+unit_test(test_sample_codec schema)
 if(NOT HAVE_CUDA)
   return()
 endif()

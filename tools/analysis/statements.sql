@@ -16,9 +16,10 @@ SELECT * FROM run_summary WHERE recording_id = ? ORDER BY run_id;
 SELECT duration_ns, load_requests, NULL, load_sectors, store_requests, store_sectors,
        l2_read_sectors, l2_write_sectors, l2_write_sectors_total, l2_read_requests,
        l2_write_requests, dram_read_sectors, dram_write_sectors,
+       l1_wavefronts, instructions, sm_cycles, sm_active_cycles, warp_cycles, l2_sectors, l2_atomic_cycles,
        id, shape_id, nvtx_id, status, trace_id, duration_inflated, kind = 'graph_node',
        requests_source, reason, detail
-FROM launch_figures WHERE id BETWEEN ?1 * 10000000000 AND ?1 * 10000000000 + 9999999999;
+FROM launch_facts WHERE id BETWEEN ?1 * IDS_PER_RUN AND (?1 + 1) * IDS_PER_RUN - 1;
 
 -- name: shape
 SELECT grid_x, grid_y, grid_z, block_x, block_y, block_z, kernel_id, name, base_name, mangled,
@@ -30,7 +31,7 @@ SELECT l.shape_id, l.nvtx_id, m.name, m.requested, v.value
 FROM launch_values v
 CROSS JOIN launches l ON l.id = v.launch_id
 CROSS JOIN device_metrics m ON m.run_id = ?1 AND m.device = l.device AND m.position = v.position
-WHERE v.launch_id BETWEEN ?1 * 10000000000 AND ?1 * 10000000000 + 9999999999 AND v.value IS NOT NULL;
+WHERE v.launch_id BETWEEN ?1 * IDS_PER_RUN AND (?1 + 1) * IDS_PER_RUN - 1 AND v.value IS NOT NULL;
 
 -- name: requested_metrics
 SELECT m.name, max(m.figure) FROM device_metrics m JOIN runs r ON r.id = m.run_id
@@ -47,11 +48,6 @@ SELECT site_id, requests, lanes, bytes, cost, ideal, lines, histogram FROM trace
 -- name: site
 SELECT function, pc, space, op, instruction, width, file, line, source FROM sites WHERE id = ?;
 
--- name: samples
-SELECT site_id, block_x, block_y, block_z, warp, iteration, cost, ideal, s.address, offsets,
-       a.id % 10000000000, a.kind, a.address, a.size
-FROM samples s LEFT JOIN allocations a ON a.id = allocation_id WHERE trace_id = ? ORDER BY site_id, number;
-
 -- name: events
 SELECT e.kind, e.call, e.code, e.detail, e.launch_id, count(*), e.run_id, k.name, l.reason
 FROM event_summary e
@@ -67,21 +63,12 @@ ORDER BY e.kind <> 'fault', e.run_id, e.launch_id;
 SELECT y.launch_id, kernel, pc, file, line, source, op, width, address, y.block_x, y.block_y, y.block_z,
        thread_x, thread_y, thread_z, allocation, allocation_kind, allocation_size, distance,
        l.status = 'faulted', count(*), min(iif(l.status = 'faulted', 0, y.launch_id))
-FROM stray_summary y JOIN launches l ON l.id = y.launch_id JOIN runs r ON r.id = y.launch_id / 10000000000
+FROM stray_summary y JOIN launches l ON l.id = y.launch_id JOIN runs r ON r.id = y.launch_id / IDS_PER_RUN
 WHERE r.recording_id = ?
 GROUP BY kernel, iif(line IS NULL, pc, line), file, op
 ORDER BY l.status <> 'faulted', y.launch_id, line, pc;
 
 -- name: progress
 SELECT count(*), ifnull(sum(status = 'measured'), 0), ifnull(sum(status IN ('rejected', 'faulted')), 0)
-FROM runs r CROSS JOIN launches l ON l.id BETWEEN r.id * 10000000000 AND r.id * 10000000000 + 9999999999
+FROM runs r CROSS JOIN launches l ON l.id BETWEEN r.id * IDS_PER_RUN AND (r.id + 1) * IDS_PER_RUN - 1
 WHERE r.recording_id = (SELECT id FROM recordings WHERE name = ?);
-
--- name: last_recording
-SELECT ifnull(max(id), ?) FROM recordings;
-
--- name: join_runs
-UPDATE runs SET recording_id = ?1 WHERE recording_id > ?1;
-
--- name: drop_joined
-DELETE FROM recordings WHERE id > ?;

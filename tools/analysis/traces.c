@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/map.h"
+#include "schema/samples.h"
 #include "tools/analysis/reading.h"
 
 #define MAX_WIDTH 32
@@ -19,7 +20,8 @@ struct known_site {
 /* The statements and sites of the database that this thread last read. */
 static _Thread_local struct {
     sqlite3 *database;
-    sqlite3_stmt *trace, *site, *samples;
+    sqlite3_stmt *trace, *site;
+    struct sample_reader *samples;
     struct map sites;
 } reader;
 
@@ -29,7 +31,9 @@ static void read_from(sqlite3 *database) {
     reader.database = database;
     reader.trace = statement(database, "trace");
     reader.site = statement(database, "site");
-    reader.samples = statement(database, "samples");
+    reader.samples = sample_reader_new(database);
+    if (!reader.samples)
+        die("cannot read %s: %s", sqlite3_db_filename(database, "main"), sqlite3_errmsg(database));
     reader.sites = (struct map){0};
 }
 
@@ -131,29 +135,6 @@ void traces_sum_sites(struct profile *profile) {
     }
 }
 
-static struct sample_row sample_of(sqlite3_stmt *row) {
-    struct sample_row sample = {{(uint32_t)column_count(row, 1), (uint32_t)column_count(row, 2),
-                                 (uint32_t)column_count(row, 3)},
-                                (uint32_t)column_count(row, 4),
-                                0,
-                                (uint32_t)column_count(row, 6),
-                                (uint32_t)column_count(row, 7),
-                                (int32_t)column_count(row, 5)};
-    const char *cursor = (const char *)sqlite3_column_text(row, 9);
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
-        int64_t offset;
-        sample.active |= (uint32_t)next_number(&cursor, &offset) << lane;
-        sample.address[lane] = (uint64_t)sqlite3_column_int64(row, 8) + (uint64_t)offset;
-    }
-    if (column_count(row, 10) != UNKNOWN)
-        sample.allocation = (struct allocation_row){column_count(row, 10), column_text(row, 11),
-                                                    (uint64_t)column_count(row, 12),
-                                                    (uint64_t)column_count(row, 13)};
-    if (!sample.active)
-        die_damaged();
-    return sample;
-}
-
 static int by_site_id(const void *id, const void *view) {
     return ORDER(*(const int64_t *)id, ((const struct view *)view)->traced.site->id);
 }
@@ -173,21 +154,15 @@ struct sampled_launch {
 
 /* False for a trace that kept no samples. */
 static bool read_scene(struct scene *scene, int64_t trace) {
-    sql_bind(reader.samples, "i", trace);
-    if (!next_row(reader.samples))
+    if (!trace_has_samples(reader.samples, trace))
         return false;
     sql_bind(reader.trace, "i", trace);
-    while (next_row(reader.trace))
-        APPEND(scene->views)->traced = traced_site_of(reader.trace);
-    do {
-        struct view *view = view_of(scene, column_count(reader.samples, 0));
-        if (!view)
+    while (next_row(reader.trace)) {
+        struct traced_site traced = traced_site_of(reader.trace);
+        if (!samples_read(reader.samples, trace, &traced))
             die_damaged();
-        size_t capacity = view->traced.sample_count;
-        *(struct sample_row *)list_append(&view->traced.samples, &view->traced.sample_count,
-                                          &capacity, sizeof(struct sample_row)) =
-            sample_of(reader.samples);
-    } while (next_row(reader.samples));
+        APPEND(scene->views)->traced = traced;
+    }
     return true;
 }
 

@@ -1,6 +1,7 @@
+#include <inttypes.h>
 #include <sys/stat.h>
 
-#include "tools/analysis/reading.h"
+#include "schema/merge.h"
 #include "tools/verbs/verbs.h"
 
 #define PATIENCE_MS 10000
@@ -12,11 +13,38 @@ static bool same_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
-static int64_t single_value(sqlite3 *database, const char *name, int64_t parameter) {
-    int64_t value = 0;
-    EACH_ROW (row, database, name, parameter)
-        value = sqlite3_column_int64(row, 0);
-    return value;
+/* So that one bad file leaves the output untouched. */
+static void check_inputs(char **paths, int count) {
+    struct error error;
+    for (int i = 0; i < count; i++) {
+        sqlite3 *database = database_open_for_reading(paths[i], &error);
+        if (!database)
+            die("%s", error.text);
+        sqlite3_close(database);
+    }
+}
+
+static bool merge_inputs(struct merge *merge, const char *output, char **paths, int count,
+                         struct error *error) {
+    if (database_open_for_writing(output, PATIENCE_MS, &merge->target, error) != SQLITE_OK)
+        return false;
+    for (int i = 0; i < count; i++)
+        if (merge->join && same_file(output, paths[i]) && !merge_join_newest(merge, error))
+            return false;
+    for (int i = 0; i < count; i++)
+        if (!same_file(output, paths[i]) && !merge_database(merge, paths[i], error))
+            return false;
+    return true;
+}
+
+static void print_outcome(const struct merge *merge) {
+    fprintf(stderr, "sectorlens: %s added", counted(merge->added, "recording"));
+    if (merge->joined)
+        fprintf(stderr, "; recording %" PRId64 " has %s", merge->joined,
+                counted(merge->joined_runs, "run"));
+    else if (merge->added > 1)
+        fputs("; --join would make them one", stderr);
+    fputc('\n', stderr);
 }
 
 int verb_merge(int argc, char **argv) {
@@ -24,30 +52,18 @@ int verb_merge(int argc, char **argv) {
                                             {"join", no_argument, NULL, FIRST_OWN_OPTION},
                                             HELP_OPTION};
     const char *output = NULL;
-    bool join = false;
+    struct merge merge = {0};
     struct error error;
-    sqlite3 *target;
     for (int option; (option = next_option(argc, argv, "o:", options)) != -1;) {
         output = option == 'o' ? optarg : output;
-        join |= option == FIRST_OWN_OPTION;
+        merge.join |= option == FIRST_OWN_OPTION;
     }
     if (!output || optind == argc)
         die("merge takes -o ALL and the databases to copy into it; see `sectorlens merge --help`");
-    for (int i = optind; i < argc; i++) /* so that one bad file leaves the output untouched */
-        sqlite3_close(open_database(argv[i]));
-    if (database_open_for_writing(output, PATIENCE_MS, &target, &error) != SQLITE_OK)
+    check_inputs(argv + optind, argc - optind);
+    if (!merge_inputs(&merge, output, argv + optind, argc - optind, &error))
         die("%s", error.text);
-    int64_t before = single_value(target, "last_recording", 0);
-    for (int i = optind; i < argc; i++)
-        if (!same_file(output, argv[i]) && !database_merge(target, argv[i], &error))
-            die("%s", error.text);
-    if (join) {
-        single_value(target, "join_runs", before + 1);
-        single_value(target, "drop_joined", before + 1);
-    }
-    int64_t added = single_value(target, "last_recording", 0) - before;
-    fprintf(stderr, "sectorlens: %s added%s\n", counted(added, "recording"),
-            added > 1 ? "; --join would make them one" : "");
-    sqlite3_close(target);
+    print_outcome(&merge);
+    sqlite3_close(merge.target);
     return 0;
 }

@@ -1,8 +1,8 @@
--- Format 1. Tables hold facts; the views in views.sql are the interface.
+-- Format 1, as released. Tables hold facts; the views in views.sql are the interface.
 --
 -- Rows that describe code (kernels, shapes, sites, names) are keyed by a hash of their content, so
 -- processes and merged files agree on them without asking each other.
--- Rows that a run numbers itself (launches, allocations) have the id run_id * 10^10 + number.
+-- Rows that a run numbers itself (launches, allocations) have the id run_id * IDS_PER_RUN + number.
 
 CREATE TABLE recordings (
     id INTEGER PRIMARY KEY,
