@@ -128,6 +128,16 @@ struct site_totals {
     int64_t requests, lanes, bytes, cost, ideal, lines;
 };
 
+static inline void totals_add(struct site_totals *sum, const struct site_totals *part,
+                              int64_t times) {
+    sum->requests += part->requests * times;
+    sum->lanes += part->lanes * times;
+    sum->bytes += part->bytes * times;
+    sum->cost += part->cost * times;
+    sum->ideal += part->ideal * times;
+    sum->lines += part->lines * times;
+}
+
 struct traced_site {
     const struct site_row *site;
     struct site_totals totals;

@@ -1,16 +1,70 @@
-add_library(analysis STATIC util.c
-            analysis/cause.c analysis/compare.c analysis/findings.c analysis/fixes.c analysis/footprint.c
-            analysis/model.c analysis/narrative.c analysis/profile.c analysis/ranking.c analysis/reading.c
-            analysis/reshape.c analysis/rule.c analysis/scene.c analysis/simulate.c analysis/traces.c
-            render/document.c render/explain_text.c render/fields.c render/json.c render/page.c
-            render/picture.c render/report_text.c render/text.c)
-embed(analysis analysis/statements.sql render/page.html render/page.css render/page.js)
-target_link_libraries(analysis PUBLIC schema)
+# Data flows one way: load -> analysis -> wording -> render. Each stage is a library that may call
+# only those that it USES. The command links them all, which would hide a call the wrong way, so each
+# stage is also linked whole into an empty program, with nothing but what it uses.
+set(empty_main "${CMAKE_CURRENT_BINARY_DIR}/empty_main.c")
+file(CONFIGURE OUTPUT "${empty_main}" CONTENT "int main(void) { return 0; }\n")
+add_library(empty_main OBJECT "${empty_main}")
+add_custom_target(stages)
+
+function(stage name)
+  cmake_parse_arguments(PARSE_ARGV 1 stage "" "" USES)
+  add_library(${name} STATIC ${stage_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC ${stage_USES})
+  add_executable(${name}_alone $<TARGET_OBJECTS:${name}>)
+  target_link_libraries(${name}_alone PRIVATE empty_main ${stage_USES})
+  add_dependencies(${name}_alone ${name})
+  add_dependencies(stages ${name}_alone)
+endfunction()
+
+stage(basics escape.c histogram.c util.c USES common m)
+
+stage(load load/launches.c load/recording.c load/sql.c load/tables.c load/traces.c
+      USES basics schema)
+embed(load load/statements.sql)
+
+stage(analysis
+      analysis/compare.c
+      analysis/figures.c
+      analysis/findings.c
+      analysis/footprint.c
+      analysis/gates.c
+      analysis/match_lines.c
+      analysis/profile.c
+      analysis/ranking.c
+      analysis/samples.c
+      USES basics)
+
+stage(wording
+      wording/access.c
+      wording/comparison.c
+      wording/findings.c
+      wording/kernel.c
+      wording/line.c
+      wording/names.c
+      wording/numbers.c
+      wording/reasons.c
+      parked/cause.c parked/explain.c parked/fixes.c parked/model.c parked/reshape.c parked/rule.c
+      parked/scene.c parked/simulate.c
+      USES analysis rows)
+
+stage(render
+      render/diff.c
+      render/document.c
+      render/explain_text.c
+      render/fields.c
+      render/json.c
+      render/page.c
+      render/picture.c
+      render/report_text.c
+      render/text.c
+      USES wording)
+embed(render render/page.html render/page.css render/page.js)
 
 add_executable(sectorlens main.c verbs/arguments.c verbs/check.c verbs/diff.c verbs/explain.c
-               verbs/merge.c verbs/model.c verbs/query.c verbs/report.c)
+               verbs/merge.c verbs/model.c verbs/output.c verbs/query.c verbs/report.c verbs/stages.c)
 embed(sectorlens help.txt)
-target_link_libraries(sectorlens PRIVATE analysis)
+target_link_libraries(sectorlens PRIVATE load render)
+add_dependencies(sectorlens stages)
 if(HAVE_CUDA)
   target_sources(sectorlens PRIVATE probe.c verbs/doctor.c verbs/metrics.c verbs/record.c)
   target_link_libraries(sectorlens PRIVATE vendor collector_pure)

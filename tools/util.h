@@ -1,7 +1,9 @@
-/* Memory, failure and wording for the sectorlens command. It is a short-lived process: what it
+/* Memory, lists and failure for the sectorlens command. It is a short-lived process: what it
  * allocates lives until it exits. */
 #ifndef SECTORLENS_UTIL_H
 #define SECTORLENS_UTIL_H
+
+#include <stdlib.h>
 
 #include "schema/rows.h"
 
@@ -42,16 +44,5 @@ PRINTF_LIKE(1) char *format(const char *pattern, ...);
 
 /* NaN, which is how a ratio is unknown, if either is UNKNOWN or the divisor is 0. */
 double ratio(int64_t dividend, int64_t divisor);
-
-/* Each gives "-" for an unknown value. */
-const char *count_text(int64_t count); /* 1,234,567 */
-const char *ratio_text(double value);  /* 4, 4.88, 1,234 */
-const char *percent_text(double fraction);
-const char *duration_text(double nanoseconds);
-const char *size_text(const uint32_t size[3]); /* 8x32 */
-
-/* "1 launch", "3 launches". */
-const char *counted(int64_t count, const char *noun);
-const char *file_name(const char *path);
 
 #endif

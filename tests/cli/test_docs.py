@@ -31,7 +31,7 @@ class Docs(simulated.Case):
     def test_every_column_and_reason_is_listed(self):
         db = self.database([])
         columns = rows(db, "SELECT c.name FROM sqlite_schema v, pragma_table_info(v.name) c WHERE v.name LIKE '%summary'")
-        reasons = re.findall(r'^    \{"(\w+)",', (SOURCE / "tools" / "analysis" / "findings.c").read_text(), re.MULTILINE)
+        reasons = re.findall(r'^    \{"(\w+)",', (SOURCE / "tools" / "wording" / "reasons.c").read_text(), re.MULTILINE)
         self.assertIn("counters_busy", reasons)
         self.assertEqual([name for name in [*sum(columns, ()), *reasons] if f"`{name}`" not in SCHEMA and not re.match("thread_[yz]", name)], [])
 

@@ -51,8 +51,9 @@ class Answers(Case):
         text = prose("report", self.recording("matrix_fill-counters"))
         for answer in ("One warp is threadIdx.x 0-7 by threadIdx.y 0-3", "1 store request (estimated), of 8 sectors each", "Sectors are not requests",
                        "Only 51% of those sectors went on to L2, because L1 merged stores", "only 1 of its 4 sectors", "1.5 times what the SMs sent",
-                       "Its time follows its number of blocks", "claims no explanation"):
+                       "Its time follows its number of blocks"):
             self.assertIn(answer, text)
+        self.assertNotIn("Pascal", text)
 
     def test_patterns_have_their_sectors_in_both_modes(self):
         db = self.recording("patterns")

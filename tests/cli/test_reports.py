@@ -67,8 +67,8 @@ class Reports(simulated.Case):
     def test_an_unrolled_line_is_shown_once(self):
         unrolled = [simulated.Site(lambda t, n=n: 128 * t.gx + 4 * n) for n in range(12)]
         db = self.database([simulated.Kernel("sum", [*unrolled, simulated.Site(lambda t: 8 * t.gx, "store", array=1, line=11)])])
-        self.assertEqual([prose("explain", db, *top).count("Cause ") for top in ([], ["--top", 0])], [2, 13])
-        self.assertIn("The same holds for 11 more instructions", prose("explain", db))
+        self.assertEqual([prose("explain", db, *top).count("Cause ") for top in ([], ["--top", 0])], [2, 2])
+        self.assertIn("4-byte load (12 instructions), block 128, 288 requests", prose("explain", db))
         self.assertRegex(prose("report", db), r"Worst kernels.cu:10 4-byte load \(12 instructions\), [^:]* kernels.cu:11 ")
         self.assertEqual(len(document("explain", db)["sites"]), 13)
 
@@ -110,7 +110,7 @@ class Reports(simulated.Case):
         self.assertEqual([finding["kind"] for finding in report["findings"]], ["different_launches", "sectors_differ"])
 
     def test_blind_spots(self):
-        self.assertIn("Blind spot: no global load was traced", prose("explain", self.database([Kernel("fill", [Site(lambda t: 4 * t.gx, "store")])])))
+        self.assertNotIn("Blind spot", prose("explain", self.database([Kernel("fill", [Site(lambda t: 4 * t.gx, "store")])])))
         self.assertIn("Blind spot: no global load was traced", prose("explain", self.database([Kernel("bulk", [])])))
         db = self.database([copy()], *BOTH)
         self.assertNotIn("Blind spot", prose("report", db))

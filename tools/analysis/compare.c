@@ -1,211 +1,330 @@
 #include "tools/analysis/compare.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-const char *const change_names[CHANGE_COUNT] = {"worse",    "better", "same",
-                                                "unjudged", "added",  "removed"};
+#include "tools/analysis/figures.h"
 
-typedef LIST(struct source_line) source_lines;
+/* L2's counts vary from run to run, so only a surplus that grows by this share of the sectors
+ * counts. */
+#define L2_NOISE_SHARE 0.25
 
-double sectors_per_launch(const struct group *group) {
-    return tally_mean(group->shown, LOAD_SECTORS) + tally_mean(group->shown, STORE_SECTORS);
-}
+/* Two runs of one program differ by more than the launches within a run do. */
+#define RUN_NOISE_SHARE 0.02
+#define RUN_NOISE_NS 300
+#define STANDARD_ERRORS 3
+#define INFLATION_NS 10000
 
-/* For a figure that is better when lower. */
-static enum change trend(double old, double new, double tolerance) {
+enum change trend(double old, double new, double tolerance) {
     if (isnan(old) || isnan(new))
         return CHANGE_UNJUDGED;
-    return new > old *(1 + tolerance)   ? CHANGE_WORSE
-           : old > new *(1 + tolerance) ? CHANGE_BETTER
-                                        : CHANGE_SAME;
+    if (new > (1 + tolerance) * old)
+        return CHANGE_WORSE;
+    return old > (1 + tolerance) * new ? CHANGE_BETTER : CHANGE_SAME;
 }
 
-static double sectors_per_any_request(const struct group *group) {
-    int64_t loads = tally_sum(group->shown, LOAD_REQUESTS);
-    int64_t stores = tally_sum(group->shown, STORE_REQUESTS);
-    return loads == UNKNOWN || stores == UNKNOWN
-               ? NAN
-               : sectors_per_request(tally_sum(group->shown, LOAD_SECTORS) +
-                                         tally_sum(group->shown, STORE_SECTORS),
-                                     loads + stores);
+static double sectors_per_any_request(const struct kernel *kernel) {
+    int64_t loads = figure_sum(kernel->shown, LOAD_REQUESTS);
+    int64_t stores = figure_sum(kernel->shown, STORE_REQUESTS);
+    if (loads == UNKNOWN || stores == UNKNOWN)
+        return NAN;
+    return sectors_per_request(figure_sum(kernel->shown, LOAD_SECTORS) +
+                                   figure_sum(kernel->shown, STORE_SECTORS),
+                               loads + stores);
 }
 
-static uint64_t threads_of(const struct group *group) {
-    return volume(group->shape.grid) * volume(group->shape.block);
+static double per_traced_launch(const struct kernel *kernel, int64_t total) {
+    return ratio(total, measured_launches(kernel->traced));
+}
+
+static double l2_surplus(const struct kernel *kernel) {
+    double surplus = 0;
+    for (enum op op = OP_LOAD; op <= OP_STORE; op++) {
+        double beyond = figure_mean(kernel->counted, directions[op].l2_sectors) -
+                        figure_mean(kernel->counted, directions[op].sectors);
+        surplus += beyond < 0 ? 0 : beyond;
+    }
+    return surplus;
+}
+
+double measure_of(const struct kernel *kernel, enum measure measure) {
+    switch (measure) {
+    case MEASURE_GLOBAL_EFFICIENCY:
+        return space_efficiency(kernel, SPACE_GLOBAL);
+    case MEASURE_SHARED_EFFICIENCY:
+        return space_efficiency(kernel, SPACE_SHARED);
+    case MEASURE_LOCAL_EFFICIENCY:
+        return space_efficiency(kernel, SPACE_LOCAL);
+    case MEASURE_SECTORS_PER_REQUEST:
+        return sectors_per_any_request(kernel);
+    case MEASURE_GLOBAL_SECTORS:
+        return sectors_per_launch(kernel);
+    case MEASURE_SHARED_WAVEFRONTS:
+        return per_traced_launch(kernel, space_totals(kernel, SPACE_SHARED).cost);
+    case MEASURE_LOCAL_SECTORS:
+        return per_traced_launch(kernel, space_totals(kernel, SPACE_LOCAL).cost);
+    case MEASURE_ATOMICS:
+        return per_traced_launch(kernel, kernel->totals[SPACE_GLOBAL][OP_ATOMIC].lanes);
+    case MEASURE_L2_SURPLUS:
+        return l2_surplus(kernel);
+    default:
+        return (double)launches_run(kernel->shown);
+    }
+}
+
+/* The traffic of a launch in all spaces together. Without a trace, only global memory is known. */
+static double work_of(const struct kernel *kernel, bool traced) {
+    double work = 0;
+    enum measure last = traced ? MEASURE_ATOMICS : MEASURE_GLOBAL_SECTORS;
+    for (enum measure measure = MEASURE_GLOBAL_SECTORS; measure <= last; measure++)
+        work += measure_of(kernel, measure);
+    return work;
+}
+
+static bool both_traced(const struct kernel_pair *pair) {
+    return pair->old->traced && pair->new->traced;
+}
+
+static double threads_of(const struct kernel *kernel) {
+    const struct shape *shape = &kernel->recorded->shape;
+    return (double)volume(shape->grid) * (double)volume(shape->block);
+}
+
+/* The sectors that a launch's data would fill, which tell a problem's size. */
+static double size_of(const struct kernel *kernel) {
+    const struct site_totals *global = kernel->totals[SPACE_GLOBAL];
+    return per_traced_launch(kernel, global[OP_LOAD].ideal + global[OP_STORE].ideal);
 }
 
 /* The worst change decides. */
-static void weigh(struct kernel_pair *pair, enum change change, const char *what, const char *old,
-                  const char *new) {
-    if (change < pair->change) {
-        pair->change = change;
-        pair->why = format("%s %s -> %s", what, old, new);
+static void weigh(struct judgement *judgement, enum change change, enum measure measure) {
+    if (change < judgement->change)
+        *judgement = (struct judgement){.change = change, .measure = measure};
+}
+
+static enum change trend_of(const struct kernel_pair *pair, enum measure measure, double scale,
+                            double tolerance) {
+    return trend(measure_of(pair->old, measure) * scale, measure_of(pair->new, measure), tolerance);
+}
+
+/* Traffic may move between spaces, as into a shared tile. So a space counts only when it moves the
+ * way that the sum of all spaces does. */
+static void weigh_other_spaces(struct kernel_pair *pair, double tolerance) {
+    enum change all =
+        trend(work_of(pair->old, true) * pair->scale, work_of(pair->new, true), tolerance);
+    for (enum measure measure = MEASURE_SHARED_WAVEFRONTS; measure <= MEASURE_ATOMICS; measure++)
+        if (all != CHANGE_SAME && trend_of(pair, measure, pair->scale, tolerance) == all)
+            weigh(&pair->work, all, measure);
+}
+
+static void weigh_l2_surplus(struct kernel_pair *pair) {
+    double old = l2_surplus(pair->old) * pair->scale;
+    double new = l2_surplus(pair->new);
+    double noise =
+        L2_NOISE_SHARE * (sectors_per_launch(pair->new) + fmin(old, new)) + NOISE_SECTORS;
+    if (fabs(new - old) > noise)
+        weigh(&pair->work, new > old ? CHANGE_WORSE : CHANGE_BETTER, MEASURE_L2_SURPLUS);
+}
+
+/* Fewer launches that each do more, and together no more than before: work left a loop. */
+static bool is_batched(const struct kernel_pair *pair, double tolerance) {
+    double fewer =
+        measure_of(pair->old, MEASURE_LAUNCHES) / measure_of(pair->new, MEASURE_LAUNCHES);
+    double old = work_of(pair->old, both_traced(pair));
+    double new = work_of(pair->new, both_traced(pair));
+    return fewer > 1 && trend(old, new, tolerance) == CHANGE_WORSE &&
+           trend(old * fewer, new, tolerance) != CHANGE_WORSE;
+}
+
+static void judge_work(struct kernel_pair *pair, double tolerance) {
+    pair->work.change = CHANGE_UNJUDGED;
+    for (enum measure measure = 0; measure <= MEASURE_LOCAL_EFFICIENCY; measure++)
+        weigh(&pair->work,
+              trend(1 / measure_of(pair->old, measure), 1 / measure_of(pair->new, measure),
+                    tolerance),
+              measure);
+
+    bool batched = is_batched(pair, tolerance);
+    pair->scale = 1;
+    if (batched)
+        pair->scale =
+            measure_of(pair->old, MEASURE_LAUNCHES) / measure_of(pair->new, MEASURE_LAUNCHES);
+    enum change total = trend_of(pair, MEASURE_GLOBAL_SECTORS, pair->scale, tolerance);
+    if (batched || threads_of(pair->old) == threads_of(pair->new) || total == CHANGE_SAME) {
+        weigh(&pair->work, total, MEASURE_GLOBAL_SECTORS);
+    } else {
+        /* Another number of threads may mean another problem size, so the total cannot speak
+         * alone. Nor can sectors per request, which wider lanes raise. */
+        enum change each = trend_of(pair, MEASURE_SECTORS_PER_REQUEST, 1, tolerance);
+        if (pair->work.change == CHANGE_UNJUDGED && (each == total || each == CHANGE_SAME))
+            weigh(&pair->work, each, MEASURE_SECTORS_PER_REQUEST);
+        double data = both_traced(pair) ? size_of(pair->new) / size_of(pair->old) : NAN;
+        double threads = threads_of(pair->new) / threads_of(pair->old);
+        pair->scale = fmax(isfinite(data) ? data : threads, threads);
     }
+    if (both_traced(pair))
+        weigh_other_spaces(pair, tolerance);
+    else
+        weigh_l2_surplus(pair);
 }
 
-static void judge_pair(struct kernel_pair *pair, double tolerance) {
-    static const char *const labels[] = {"efficiency", "shared efficiency", "local efficiency"};
-    const struct group *old = pair->old;
-    const struct group *new = pair->new;
-    pair->change = CHANGE_UNJUDGED;
-    for (enum space space = SPACE_GLOBAL; space <= SPACE_LOCAL; space++)
-        weigh(pair,
-              trend(1 / group_efficiency(old, space), 1 / group_efficiency(new, space), tolerance),
-              labels[space], percent_text(group_efficiency(old, space)),
-              percent_text(group_efficiency(new, space)));
-    enum change total = trend(sectors_per_launch(old), sectors_per_launch(new), tolerance);
-    if (threads_of(old) == threads_of(new) || total == CHANGE_SAME) {
-        weigh(pair, total, "L1 sectors a launch", ratio_text(sectors_per_launch(old)),
-              ratio_text(sectors_per_launch(new)));
-        return;
-    }
-    /* Another number of threads may mean another problem size, so the total cannot speak alone.
-     * Nor can sectors per request, which wider lanes raise. */
-    enum change each = trend(sectors_per_any_request(old), sectors_per_any_request(new), tolerance);
-    if (pair->change == CHANGE_UNJUDGED && (each == total || each == CHANGE_SAME))
-        weigh(pair, each, "sectors per request", ratio_text(sectors_per_any_request(old)),
-              ratio_text(sectors_per_any_request(new)));
+/* More launches are worse unless they do less in all, and fewer are better unless they do more. */
+static void judge_launches(struct kernel_pair *pair, double tolerance) {
+    double old = measure_of(pair->old, MEASURE_LAUNCHES);
+    double new = measure_of(pair->new, MEASURE_LAUNCHES);
+    enum change launches = trend(old, new, tolerance);
+    enum change in_all = trend(old * work_of(pair->old, both_traced(pair)),
+                               new *work_of(pair->new, both_traced(pair)), tolerance);
+    pair->whole = pair->work;
+    if (launches != CHANGE_SAME && (in_all == launches || in_all == CHANGE_SAME))
+        weigh(&pair->whole, launches, MEASURE_LAUNCHES);
 }
 
-static int by_place(const void *left, const void *right) {
-    const struct site_row *a = ((const struct source_line *)left)->site;
-    const struct site_row *b = ((const struct source_line *)right)->site;
-    return a->file && b->file && a->line != b->line ? ORDER(a->line, b->line) : ORDER(a->pc, b->pc);
+double time_noise_ns(const struct kernel *old, const struct kernel *new) {
+    struct durations before = kernel_durations(old);
+    struct durations after = kernel_durations(new);
+    double noise = STANDARD_ERRORS * hypot(before.error, after.error) +
+                   RUN_NOISE_SHARE * before.median + RUN_NOISE_NS;
+    if (!isnan(noise) && !old->counted->inflated != !new->counted->inflated)
+        noise += INFLATION_NS;
+    return noise;
 }
 
-static bool same_kind(const struct site_row *a, const struct site_row *b) {
-    return a->space == b->space && a->op == b->op;
-}
-
-static source_lines lines_of(const struct group *group) {
-    source_lines lines = {0};
-    EACH_ITEM (site, group->sites) {
-        struct source_line *found = NULL;
-        EACH_ITEM (line, lines)
-            if (site->row->file && line->site->file && site->row->line == line->site->line &&
-                same_kind(site->row, line->site) && strcmp(site->row->file, line->site->file) == 0)
-                found = line;
-        if (!found)
-            *(found = APPEND(lines)) = (struct source_line){
-                site->row, .launches = group->traced->by_status[STATUS_MEASURED]};
-        totals_add(&found->totals, &site->totals, 1);
-    }
-    SORT(lines, by_place);
-    return lines;
-}
-
-/* Blanks aside. */
-static bool same_text(const char *a, const char *b) {
-    for (; a && b; a++, b++) {
-        while (isspace((unsigned char)*a))
-            a++;
-        while (isspace((unsigned char)*b))
-            b++;
-        if (*a != *b || !*a)
-            return *a == *b;
-    }
-    return false;
-}
-
-/* By their text first, since lines move; what was edited is then matched in order. */
-static void match_lines(struct kernel_pair *pair, double tolerance) {
-    source_lines old_lines = lines_of(pair->old);
-    source_lines new_lines = lines_of(pair->new);
-    for (int by_text = 1; by_text >= 0; by_text--) {
-        EACH_ITEM (new, new_lines) {
-            EACH_ITEM (old, old_lines) {
-                if (old->matched || new->matched || !same_kind(old->site, new->site) ||
-                    (by_text && !same_text(old->site->source, new->site->source)))
-                    continue;
-                old->matched = new->matched = true;
-                *APPEND(pair->lines) = (struct line_pair){
-                    old, new,
-                    trend(ratio(old->totals.cost, old->totals.ideal),
-                          ratio(new->totals.cost, new->totals.ideal), tolerance)};
-            }
-        }
-    }
-    EACH_ITEM (new, new_lines)
-        if (!new->matched)
-            *APPEND(pair->lines) = (struct line_pair){NULL, new, CHANGE_ADDED};
-    EACH_ITEM (old, old_lines)
-        if (!old->matched)
-            *APPEND(pair->lines) = (struct line_pair){old, NULL, CHANGE_REMOVED};
+static enum change judge_time(const struct kernel_pair *pair) {
+    double more = kernel_durations(pair->new).median - kernel_durations(pair->old).median;
+    if (isnan(more))
+        return CHANGE_UNJUDGED;
+    if (fabs(more) <= time_noise_ns(pair->old, pair->new))
+        return CHANGE_SAME;
+    return more > 0 ? CHANGE_WORSE : CHANGE_BETTER;
 }
 
 /* What a kernel may be matched by, from the surest on. */
 enum likeness { NAME_AND_SHAPE, NAME, BASE_NAME };
 
 struct entry {
-    const struct group *group;
+    const struct kernel *kernel;
     bool is_new, matched;
 };
 
-static int by_likeness(const struct group *a, const struct group *b, enum likeness likeness) {
-    int order =
-        likeness == BASE_NAME ? strcmp(a->base_name, b->base_name) : strcmp(a->name, b->name);
-    return order || likeness != NAME_AND_SHAPE ? order
-                                               : memcmp(&a->shape, &b->shape, sizeof a->shape);
+static int by_likeness(const struct kernel_shape *a, const struct kernel_shape *b,
+                       enum likeness likeness) {
+    if (likeness == BASE_NAME)
+        return strcmp(a->base_name, b->base_name);
+    int order = strcmp(a->name, b->name);
+    if (!order && likeness == NAME_AND_SHAPE)
+        order = memcmp(&a->shape, &b->shape, sizeof a->shape);
+    return order;
 }
 
 /* Alike kernels together: the old ones and then the new, each in launch order. */
 static int by_entry(const void *left, const void *right, void *likeness) {
     const struct entry *a = left;
     const struct entry *b = right;
-    int order = by_likeness(a->group, b->group, *(enum likeness *)likeness);
-    return order                    ? order
-           : a->is_new != b->is_new ? a->is_new - b->is_new
-                                    : ORDER(a->group->first_launch, b->group->first_launch);
+    int order = by_likeness(a->kernel->recorded, b->kernel->recorded, *(enum likeness *)likeness);
+    if (!order)
+        order = a->is_new - b->is_new;
+    return order ? order
+                 : ORDER(a->kernel->recorded->first_launch, b->kernel->recorded->first_launch);
+}
+
+static void pair_up(struct comparison *comparison, struct entry *entries, size_t count,
+                    enum likeness likeness) {
+    struct entry *old = entries;
+    qsort_r(entries, count, sizeof *entries, by_entry, &likeness);
+    for (struct entry *entry = entries; entry < entries + count; entry++) {
+        if (!entry->is_new || entry->matched)
+            continue;
+        while (old < entry &&
+               (old->matched || old->is_new ||
+                by_likeness(old->kernel->recorded, entry->kernel->recorded, likeness)))
+            old++;
+        if (old < entry) {
+            old->matched = entry->matched = true;
+            *APPEND(comparison->pairs) =
+                (struct kernel_pair){.old = old->kernel, .new = entry->kernel};
+        }
+    }
+}
+
+static void add_unmatched(struct comparison *comparison, const struct entry *entry) {
+    struct kernel_pair *pair = APPEND(comparison->pairs);
+    if (entry->is_new)
+        pair->new = entry->kernel;
+    else
+        pair->old = entry->kernel;
+    pair->whole.change = pair->work.change = entry->is_new ? CHANGE_ADDED : CHANGE_REMOVED;
+    pair->time = CHANGE_UNJUDGED;
+}
+
+static int64_t first_launch(const struct kernel_pair *pair) {
+    return (pair->new ? pair->new : pair->old)->recorded->first_launch;
 }
 
 static int by_change(const void *left, const void *right) {
     const struct kernel_pair *a = left;
     const struct kernel_pair *b = right;
-    return a->change != b->change ? ORDER(a->change, b->change)
-                                  : ORDER((a->new ? a->new : a->old)->first_launch,
-                                          (b->new ? b->new : b->old)->first_launch);
+    int order = ORDER(a->whole.change, b->whole.change);
+    return order ? order : ORDER(first_launch(a), first_launch(b));
 }
 
-static void pair_up(comparison *pairs, struct entry *entries, size_t count,
-                    enum likeness likeness) {
-    qsort_r(entries, count, sizeof *entries, by_entry, &likeness);
-    for (size_t old = 0, new = 0; new < count; new ++) {
-        if (!entries[new].is_new || entries[new].matched)
+/* Where the counters give a graph's total and the trace its nodes, each figure is taken once. */
+static struct program_totals totals_of(const struct profile *profile) {
+    struct program_totals totals = {.time_ns = profile->time_ns};
+    bool has_nodes = false;
+    EACH_ITEM (kernel, profile->kernels)
+        has_nodes |= (*kernel)->shown->graph_nodes > 0;
+    EACH_ITEM (item, profile->kernels) {
+        const struct kernel *kernel = *item;
+        double launches = measure_of(kernel, MEASURE_LAUNCHES);
+        bool repeats_nodes = kernel->recorded->is_graph && has_nodes && !kernel->traced;
+        if (!repeats_nodes)
+            totals.launches += launches;
+        if (kernel->counted)
+            totals.dram_sectors += launches * (figure_mean(kernel->counted, DRAM_READ_SECTORS) +
+                                               figure_mean(kernel->counted, DRAM_WRITE_SECTORS));
+        if (repeats_nodes || !measured_launches(kernel->shown))
             continue;
-        while (old < new && (entries[old].matched || entries[old].is_new ||
-                             by_likeness(entries[old].group, entries[new].group, likeness)))
-            old++;
-        if (old < new) {
-            entries[old].matched = entries[new].matched = true;
-            *APPEND(*pairs) = (struct kernel_pair){entries[old].group, entries[new].group};
-        }
+        for (enum measure measure = MEASURE_GLOBAL_SECTORS; measure <= MEASURE_ATOMICS; measure++)
+            totals.traffic[measure] += launches * measure_of(kernel, measure);
     }
+    if (isnan(profile->time_ns))
+        totals.dram_sectors = NAN;
+    for (enum measure measure = 0; measure < MEASURE_COUNT && !profile->recording->measured;
+         measure++)
+        totals.traffic[measure] = NAN;
+    return totals;
 }
 
-comparison compare(const struct profile *old, const struct profile *new, double tolerance) {
+struct comparison compare(const struct profile *old, const struct profile *new, double tolerance) {
+    struct comparison comparison = {
+        .old = old, .new = new, .old_totals = totals_of(old), .new_totals = totals_of(new)};
+    const char *old_gpu = gpu_of(old->recording);
+    const char *new_gpu = gpu_of(new->recording);
+    if (old_gpu && new_gpu && strcmp(old_gpu, new_gpu) != 0) {
+        comparison.old_gpu = old_gpu;
+        comparison.new_gpu = new_gpu;
+    }
+
     LIST(struct entry) entries = {0};
-    comparison pairs = {0};
-    EACH_ITEM (group, old->groups)
-        *APPEND(entries) = (struct entry){*group, false};
-    EACH_ITEM (group, new->groups)
-        *APPEND(entries) = (struct entry){*group, true};
+    EACH_ITEM (kernel, old->kernels)
+        *APPEND(entries) = (struct entry){.kernel = *kernel};
+    EACH_ITEM (kernel, new->kernels)
+        *APPEND(entries) = (struct entry){.kernel = *kernel, .is_new = true};
     for (enum likeness likeness = NAME_AND_SHAPE; entries.count && likeness <= BASE_NAME;
          likeness++)
-        pair_up(&pairs, entries.items, entries.count, likeness);
-    EACH_ITEM (pair, pairs) {
-        judge_pair(pair, tolerance);
-        if (pair->old->traced && pair->new->traced)
-            match_lines(pair, tolerance);
+        pair_up(&comparison, entries.items, entries.count, likeness);
+    EACH_ITEM (pair, comparison.pairs) {
+        judge_work(pair, tolerance);
+        judge_launches(pair, tolerance);
+        pair->time = judge_time(pair);
+        if (both_traced(pair))
+            pair->lines = match_lines(pair, tolerance);
     }
     EACH_ITEM (entry, entries)
         if (!entry->matched)
-            *APPEND(pairs) = (struct kernel_pair){entry->is_new ? NULL : entry->group,
-                                                  entry->is_new ? entry->group : NULL,
-                                                  entry->is_new ? CHANGE_ADDED : CHANGE_REMOVED};
-    SORT(pairs, by_change);
+            add_unmatched(&comparison, entry);
+    SORT(comparison.pairs, by_change);
     free(entries.items);
-    return pairs;
+    return comparison;
 }

@@ -1,11 +1,12 @@
-/* Matches the kernels and sites of two recordings, and says what got better or worse. */
-#ifndef SECTORLENS_COMPARE_H
-#define SECTORLENS_COMPARE_H
+/* Matches the kernels and lines of two recordings, and says what got better or worse. */
+#ifndef SECTORLENS_ANALYSIS_COMPARE_H
+#define SECTORLENS_ANALYSIS_COMPARE_H
 
 #include "tools/analysis/profile.h"
 
 #define DEFAULT_TOLERANCE 0.01
 
+/* The gravest first, of those that judge. */
 enum change {
     CHANGE_WORSE,
     CHANGE_BETTER,
@@ -15,14 +16,32 @@ enum change {
     CHANGE_REMOVED,
     CHANGE_COUNT
 };
-extern const char *const change_names[CHANGE_COUNT];
 
-/* The instructions of one source line that have the same space and op. */
-struct source_line {
-    const struct site_row *site; /* the first of them */
-    struct site_totals totals;
-    int64_t launches;
-    bool matched;
+/* For a figure that is better when lower. */
+enum change trend(double old, double new, double tolerance);
+
+/* What kernels are compared by. Traffic is for one launch. */
+enum measure {
+    MEASURE_GLOBAL_EFFICIENCY,
+    MEASURE_SHARED_EFFICIENCY,
+    MEASURE_LOCAL_EFFICIENCY,
+    MEASURE_SECTORS_PER_REQUEST,
+    MEASURE_GLOBAL_SECTORS, /* loads and stores at L1 */
+    MEASURE_SHARED_WAVEFRONTS,
+    MEASURE_LOCAL_SECTORS,
+    MEASURE_ATOMICS,    /* on global memory, one for each lane */
+    MEASURE_L2_SURPLUS, /* sectors at L2 beyond global loads and stores; counters see no more of the
+                           other spaces */
+    MEASURE_LAUNCHES,
+    MEASURE_COUNT
+};
+
+/* NaN if the recording cannot tell. */
+double measure_of(const struct kernel *kernel, enum measure measure);
+
+struct judgement {
+    enum change change;
+    enum measure measure; /* the one that decided it */
 };
 
 /* Either side of a pair is NULL where it has no match. */
@@ -31,19 +50,37 @@ struct line_pair {
     enum change change;
 };
 
+typedef LIST(struct line_pair) line_pairs;
+
 struct kernel_pair {
-    const struct group *old, *new;
-    enum change change;
-    const char *why; /* the figure that decided it */
-    LIST(struct line_pair) lines;
+    const struct kernel *old, *new;
+    struct judgement whole;
+    struct judgement work; /* the same, without holding the number of launches against it */
+    enum change time;      /* of a launch, beyond what the launches' spread explains */
+    double scale;          /* how much more one new launch has to do than an old one */
+    line_pairs lines;
 };
 
-typedef LIST(struct kernel_pair) comparison;
+/* Each is NaN unless it is known for every kernel that ran. */
+struct program_totals {
+    double time_ns, launches, dram_sectors;
+    double traffic[MEASURE_COUNT]; /* from MEASURE_GLOBAL_SECTORS to MEASURE_ATOMICS */
+};
 
-/* `tolerance` is the relative change that still counts as the same. The worse come first. */
-comparison compare(const struct profile *old, const struct profile *new, double tolerance);
+struct comparison {
+    const struct profile *old, *new;
+    struct program_totals old_totals, new_totals;
+    const char *old_gpu, *new_gpu;  /* NULL unless they differ */
+    LIST(struct kernel_pair) pairs; /* the worse first */
+};
 
-/* Global loads and stores at L1. NaN if not measured. */
-double sectors_per_launch(const struct group *group);
+/* `tolerance` is the relative change that still counts as the same. */
+struct comparison compare(const struct profile *old, const struct profile *new, double tolerance);
+
+/* How far apart two medians may be by chance alone. */
+double time_noise_ns(const struct kernel *old, const struct kernel *new);
+
+/* Pairs the lines of two traced kernels. They come in the order of the new source. */
+line_pairs match_lines(const struct kernel_pair *kernels, double tolerance);
 
 #endif

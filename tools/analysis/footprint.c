@@ -115,12 +115,3 @@ int64_t excess_lines_of(const struct site_totals *totals) {
                    MAX(totals->requests, howmany(totals->ideal, LINE_BYTES / SECTOR_BYTES)),
                0);
 }
-
-void totals_add(struct site_totals *sum, const struct site_totals *part, int64_t times) {
-    sum->requests += part->requests * times;
-    sum->lanes += part->lanes * times;
-    sum->bytes += part->bytes * times;
-    sum->cost += part->cost * times;
-    sum->ideal += part->ideal * times;
-    sum->lines += part->lines * times;
-}

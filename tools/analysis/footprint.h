@@ -37,6 +37,4 @@ static inline int64_t excess_of(const struct site_totals *totals) {
 /* Lines beyond the fewest that could hold the ideal sectors. */
 int64_t excess_lines_of(const struct site_totals *totals);
 
-void totals_add(struct site_totals *sum, const struct site_totals *part, int64_t times);
-
 #endif

@@ -1,342 +1,221 @@
 #include "tools/analysis/profile.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/map.h"
+#include "tools/analysis/figures.h"
 #include "tools/analysis/ranking.h"
-#include "tools/analysis/reading.h"
-#include "tools/analysis/traces.h"
 
-const struct direction directions[2] = {{"load", "loads", LOAD_REQUESTS, LOAD_SECTORS,
-                                         L2_READ_SECTORS, L2_READ_REQUESTS, DRAM_READ_SECTORS},
-                                        {"store", "stores", STORE_REQUESTS, STORE_SECTORS,
-                                         L2_WRITE_SECTORS, L2_WRITE_REQUESTS, DRAM_WRITE_SECTORS}};
+/* The modes that count, the most telling first. */
+static const enum mode counting_modes[] = {MODE_EXACT, MODE_COUNTERS, MODE_LEAN};
 
-/* The columns of the `launches` statement that follow the figures. */
-enum {
-    ID = FIGURE_COUNT,
-    SHAPE_ID,
-    NVTX_ID,
-    STATUS,
-    TRACE_ID,
-    INFLATED,
-    IS_NODE,
-    SOURCE,
-    REASON,
-    DETAIL
-};
+static void choose_modes(struct kernel *kernel) {
+    const struct launch_sums *modes = kernel->recorded->modes;
+    for (size_t i = 0; i < COUNT_OF(counting_modes) && !kernel->counted; i++)
+        if (measured_launches(&modes[counting_modes[i]]))
+            kernel->counted = &modes[counting_modes[i]];
+    if (measured_launches(&modes[MODE_LANES]))
+        kernel->traced = &modes[MODE_LANES];
 
-/* Keys are hashes, so their low bits find most objects without a walk down the tree. */
-struct index {
-    struct map map;
-    struct {
-        uint64_t key;
-        void *object;
-    } recent[1 << 13];
-};
-
-/* Launches are summed here rather than in SQL, which would have to sort them all first. */
-struct loader {
-    struct profile *profile;
-    sqlite3_stmt *shape;
-    struct index groups, traces, outcomes;
-};
-
-static void *obtain(struct index *index, uint64_t key, size_t size) {
-    __typeof__(&*index->recent) slot = &index->recent[key % COUNT_OF(index->recent)];
-    if ((!slot->object || slot->key != key) && !(slot->object = map_obtain(&index->map, key, size)))
-        die("out of memory");
-    slot->key = key;
-    return slot->object;
-}
-
-static struct group *group_for(struct loader *loader, int64_t shape, int64_t nvtx) {
-    nvtx = loader->profile->selection->by_nvtx ? nvtx : UNKNOWN;
-    struct group *group =
-        obtain(&loader->groups, (uint64_t)shape ^ (uint64_t)nvtx << 11, sizeof *group);
-    if (group->name)
-        return group;
-    sqlite3_stmt *row = loader->shape;
-    sql_bind(row, "in", shape, nvtx);
-    if (!next_row(row))
-        die("%s is damaged: a launch has no kernel",
-            sqlite3_db_filename(loader->profile->database, "main"));
-    for (int axis = 0; axis < 3; axis++) {
-        group->shape.grid[axis] = (uint32_t)sqlite3_column_int64(row, axis);
-        group->shape.block[axis] = (uint32_t)sqlite3_column_int64(row, 3 + axis);
-    }
-    group->is_graph = column_count(row, 0) == UNKNOWN;
-    group->kernel_id = column_count(row, 6);
-    group->name = column_text(row, 7);
-    group->base_name = column_text(row, 8);
-    group->mangled = column_text(row, 9);
-    group->nvtx = column_text(row, 10);
-    group->wanted = kernel_filter_matches(&loader->profile->selection->kernel, group->base_name);
-    if (group->wanted)
-        *APPEND(loader->profile->groups) = group;
-    return group;
-}
-
-static void add_outcome(struct loader *loader, const struct run *run, const struct group *group,
-                        enum status status, sqlite3_stmt *row) {
-    const char *reason = (const char *)sqlite3_column_text(row, REASON);
-    bool own = status == STATUS_REJECTED && reason && strcmp(reason, "after_fault") != 0;
-    uint64_t key = hash_text(
-        status + (own ? hash_text(group->key, (const char *)sqlite3_column_text(row, DETAIL)) : 0),
-        reason);
-    struct outcome *outcome = obtain(&loader->outcomes, key, sizeof *outcome);
-    if (!outcome->launches++) {
-        *outcome = (struct outcome){key,
-                                    status,
-                                    reason ? format("%s", reason) : "unknown",
-                                    column_text(row, DETAIL),
-                                    group,
-                                    run,
-                                    1,
-                                    column_count(row, ID)};
-        *APPEND(loader->profile->outcomes) = outcome;
-    }
-}
-
-static void add_trace(struct loader *loader, struct group *group, int64_t trace, int64_t launch) {
-    struct trace_use *use = obtain(&loader->traces, (uint64_t)trace ^ group->key << 7, sizeof *use);
-    if (!use->launches++) {
-        use->id = trace;
-        use->first_launch = launch;
-        *APPEND(group->traces) = use;
-    }
-}
-
-static struct launch_point add_figures(struct tally *tally, enum mode mode, sqlite3_stmt *row) {
-    int64_t figures[FIGURE_COUNT];
-    for (int i = 0; i < FIGURE_COUNT; i++) {
-        figures[i] = mode == MODE_LANES && i > STORE_SECTORS ? UNKNOWN : column_count(row, i);
-        tally->sums[i] += MAX(figures[i], 0);
-        tally->known[i] += figures[i] != UNKNOWN;
-    }
-    tally->inflated += sqlite3_column_int(row, INFLATED);
-    if (!tally->by_status[STATUS_MEASURED])
-        tally->requests_source = column_text(row, SOURCE);
-    return (struct launch_point){figures[DURATION_NS], figures[LOAD_SECTORS],
-                                 figures[STORE_SECTORS]};
-}
-
-static void add_launch(struct loader *loader, const struct run *run, sqlite3_stmt *row) {
-    struct profile *profile = loader->profile;
-    struct group *group =
-        group_for(loader, column_count(row, SHAPE_ID), column_count(row, NVTX_ID));
-    struct tally *tally = &group->modes[run->mode];
-    enum status status = (enum status)column_word(row, STATUS, status_names, STATUS_COUNT);
-    struct launch_point point = {UNKNOWN, UNKNOWN, UNKNOWN};
-    profile->unwanted += !group->wanted;
-    if (!group->wanted)
+    /* Only exact mode counts requests as surely as a trace does. */
+    kernel->shown = kernel->traced;
+    if (!kernel->traced || kernel->counted == &modes[MODE_EXACT])
+        kernel->shown = kernel->counted;
+    if (kernel->shown)
         return;
-    if (!group->first_launch)
-        group->first_launch = column_count(row, ID);
-    if (status == STATUS_MEASURED)
-        point = add_figures(tally, run->mode, row);
-    else
-        add_outcome(loader, run, group, status, row);
-    if (status == STATUS_MEASURED && run->mode == MODE_LANES)
-        add_trace(loader, group, column_count(row, TRACE_ID), column_count(row, ID));
-    if (run->watchdog && point.duration > profile->slowest_watched_ns) {
-        profile->slowest_watched = group;
-        profile->slowest_watched_ns = point.duration;
-    }
-    *APPEND(tally->points) = point;
-    tally->launches++;
-    tally->by_status[status]++;
-    tally->graph_nodes += sqlite3_column_int(row, IS_NODE);
-    tally->runs += tally->last_run != run->id;
-    tally->last_run = run->id;
-    profile->launches++;
-    profile->measured += status == STATUS_MEASURED;
-}
-
-static void add_value(struct loader *loader, sqlite3_stmt *row) {
-    struct group *group = group_for(loader, column_count(row, 0), column_count(row, 1));
-    struct metric_sum *found = NULL;
-    EACH_ITEM (metric, group->metrics)
-        if (strcmp(metric->name, (const char *)sqlite3_column_text(row, 2)) == 0)
-            found = metric;
-    if (!found)
-        *(found = APPEND(group->metrics)) =
-            (struct metric_sum){column_text(row, 2), sqlite3_column_int(row, 3)};
-    found->sum += sqlite3_column_double(row, 4);
-    found->launches++;
-}
-
-/* Metrics that were asked for, and that have a column of their own anyway. */
-static void add_requested_figures(const struct profile *profile) {
-    EACH_ROW (row, profile->database, "requested_metrics", profile->recording) {
-        if (sqlite3_column_type(row, 1) == SQLITE_NULL)
-            continue;
-        enum figure figure = (enum figure)column_word(row, 1, figure_names, FIGURE_COUNT);
-        EACH_ITEM (item, profile->groups) {
-            const struct tally *counted = (*item)->counted;
-            if (counted && counted->known[figure] &&
-                (figure != LOAD_REQUESTS || strcmp(counted->requests_source, "counted") == 0))
-                *APPEND((*item)->metrics) =
-                    (struct metric_sum){column_text(row, 0), true, (double)counted->sums[figure],
-                                        counted->known[figure]};
-        }
-    }
-}
-
-static void choose_tallies(struct group *group) {
-    static const enum mode worst_first[] = {MODE_LEAN, MODE_COUNTERS, MODE_EXACT};
-    const struct tally *fullest = group->modes;
-    for (size_t i = 0; i < COUNT_OF(worst_first); i++)
-        if (group->modes[worst_first[i]].by_status[STATUS_MEASURED])
-            group->counted = &group->modes[worst_first[i]];
+    kernel->shown = modes;
     for (int mode = 0; mode < MODE_COUNT; mode++)
-        fullest = group->modes[mode].launches > fullest->launches ? &group->modes[mode] : fullest;
-    group->traced =
-        group->modes[MODE_LANES].by_status[STATUS_MEASURED] ? &group->modes[MODE_LANES] : NULL;
-    group->shown = group->traced && group->counted != &group->modes[MODE_EXACT] ? group->traced
-                   : group->counted                                             ? group->counted
-                                                                                : fullest;
+        if (modes[mode].launches > kernel->shown->launches)
+            kernel->shown = &modes[mode];
 }
 
-static void load_runs(struct profile *profile, int64_t recording) {
-    EACH_ROW (row, profile->database, "recording", recording) {
-        profile->recording = column_count(row, 0);
-        profile->command = column_text(row, 1);
-        profile->started_at = column_text(row, 2);
-    }
-    const char *path = sqlite3_db_filename(profile->database, "main");
-    if (!profile->command && recording > 0)
-        die("%s has no recording %" PRId64
-            "; `sectorlens query DB 'SELECT * FROM recordings'` lists them",
-            path, recording);
-    if (!profile->command)
-        die("%s holds %s", path,
-            recording == NEWEST_RECORDING ? "no recording"
-                                          : "no earlier recording to compare with");
-    EACH_ROW (row, profile->database, "runs", profile->recording) {
-        struct run *run = APPEND(profile->runs);
-        *run = (struct run){
-            column_count(row, 0),       column_count(row, 2),
-            column_count(row, 6),       (enum mode)column_word(row, 1, mode_names, MODE_COUNT),
-            column_text(row, 3),        column_text(row, 4),
-            column_text(row, 7),        column_text(row, 8),
-            sqlite3_column_int(row, 5), sqlite3_column_int(row, 9)};
-        profile->has_mode[run->mode] = true;
-    }
+int source_order(const struct site_row *a, const struct site_row *b) {
+    if (!a->file != !b->file)
+        return a->file ? -1 : 1;
+    int by_file = a->file ? strcmp(a->file, b->file) : 0;
+    if (by_file)
+        return by_file;
+    if (a->file && a->line != b->line)
+        return ORDER(a->line, b->line);
+    return a->space != b->space ? ORDER(a->space, b->space) : ORDER(a->op, b->op);
 }
 
-struct profile *profile_open(const char *path, const struct selection *selection,
-                             int64_t recording) {
+static int by_line_then_excess(const void *left, const void *right) {
+    const struct site *a = left;
+    const struct site *b = right;
+    int order = source_order(a->row, b->row);
+    if (!order)
+        order = ORDER(excess_of(&b->totals), excess_of(&a->totals));
+    return order ? order : ORDER(a->row->pc, b->row->pc);
+}
+
+static void gather_lines(struct kernel *kernel) {
+    struct source_line *line = NULL;
+    EACH_ITEM (sums, kernel->recorded->sites)
+        *APPEND(kernel->sites) =
+            (struct site){.row = sums->row, .totals = sums->totals, .classes = sums->classes};
+    SORT(kernel->sites, by_line_then_excess);
+    EACH_ITEM (site, kernel->sites) {
+        if (!line || source_order(line->row, site->row) != 0) {
+            line = APPEND(kernel->lines);
+            *line = (struct source_line){.kernel = kernel, .row = site->row, .sites = site};
+        }
+        line->site_count++;
+        totals_add(&line->totals, &site->totals, 1);
+        totals_add(&kernel->totals[site->row->space][site->row->op], &site->totals, 1);
+    }
+    link_sites_to_lines(kernel);
+}
+
+struct kernel *kernel_of(const struct kernel_shape *recorded) {
+    struct kernel *kernel = allocate(1, sizeof *kernel);
+    kernel->recorded = recorded;
+    choose_modes(kernel);
+    gather_lines(kernel);
+    kernel->time_ns =
+        figure_mean(kernel->counted, DURATION_NS) * (double)launches_run(kernel->counted);
+    EACH_ITEM (metric, recorded->metrics)
+        *APPEND(kernel->metrics) = *metric;
+    return kernel;
+}
+
+/* A metric that was asked for may be one of the figures anyway. */
+static void add_requested_figure(struct kernel *kernel, const struct requested_metric *metric) {
+    const struct launch_sums *counted = kernel->counted;
+    if (metric->figure == NO_FIGURE || !counted || !counted->known[metric->figure])
+        return;
+    if (metric->figure == LOAD_REQUESTS && strcmp(counted->requests_source, "counted") != 0)
+        return; /* an estimate adds up two counters */
+    *APPEND(kernel->metrics) = (struct metric_sum){.name = metric->name,
+                                                   .requested = true,
+                                                   .sum = (double)counted->sums[metric->figure],
+                                                   .launches = counted->known[metric->figure]};
+}
+
+static int by_sectors(const void *left, const void *right) {
+    const struct launch_point *a = left;
+    const struct launch_point *b = right;
+    return a->load_sectors != b->load_sectors ? ORDER(a->load_sectors, b->load_sectors)
+                                              : ORDER(a->store_sectors, b->store_sectors);
+}
+
+/* Processes do not start in the same order every time, so several are compared as a whole. */
+static const struct launch_point *comparable(const struct launch_sums *sums, bool sorted) {
+    if (!sorted)
+        return sums->points.items;
+    struct launch_point *copy = allocate(sums->points.count, sizeof *copy);
+    memcpy(copy, sums->points.items, sums->points.count * sizeof *copy);
+    qsort(copy, sums->points.count, sizeof *copy, by_sectors);
+    return copy;
+}
+
+static void join_modes(struct kernel *kernel, enum mode counting) {
+    const struct launch_sums *counted =
+        kernel->counted ? kernel->counted : &kernel->recorded->modes[counting];
+    const struct launch_sums *traced = &kernel->recorded->modes[MODE_LANES];
+    /* One-pass counters give a graph's total, where lanes gives its nodes. */
+    if (kernel->recorded->is_graph || traced->graph_nodes != counted->graph_nodes)
+        return;
+    if (counted->launches != traced->launches) {
+        kernel->agreement = DIFFERENT_LAUNCHES;
+        return;
+    }
+    bool several = counted->runs > 1 || traced->runs > 1;
+    if (!counted->launches ||
+        (several && counted->by_status[STATUS_MEASURED] != traced->by_status[STATUS_MEASURED]))
+        return;
+    const struct launch_point *a = comparable(counted, several);
+    const struct launch_point *b = comparable(traced, several);
+    for (int64_t i = 0; i < counted->launches; i++) {
+        bool both = a[i].load_sectors != UNKNOWN && b[i].load_sectors != UNKNOWN;
+        kernel->compared += both;
+        kernel->differing += both && by_sectors(&a[i], &b[i]);
+    }
+    if (kernel->compared)
+        kernel->agreement = kernel->differing ? DISAGREE : AGREE;
+}
+
+/* MODE_COUNT if the recording has none. */
+static enum mode counting_mode(const struct recording *recording) {
+    for (size_t i = 0; i < COUNT_OF(counting_modes); i++)
+        if (recording->has_mode[counting_modes[i]])
+            return counting_modes[i];
+    return MODE_COUNT;
+}
+
+struct profile *profile_of(const struct recording *recording) {
     struct profile *profile = allocate(1, sizeof *profile);
-    profile->database = open_database(path);
-    profile->selection = selection;
-    /* One view of a file that is still growing. */
-    sqlite3_exec(profile->database, "BEGIN", NULL, NULL, NULL);
-    load_runs(profile, recording);
-    return profile;
-}
-
-static void *read_launches(void *opened) {
-    struct profile *profile = opened;
-    sqlite3 *database = profile->database;
-    struct loader loader = {profile, statement(database, "shape")};
-    EACH_ITEM (run, profile->runs) {
-        EACH_ROW (row, database, "launches", run->id)
-            add_launch(&loader, run, row);
-        EACH_ROW (row, database, "values", run->id)
-            add_value(&loader, row);
+    enum mode counting = counting_mode(recording);
+    double time = 0;
+    profile->recording = recording;
+    EACH_ITEM (recorded, recording->kernels) {
+        struct kernel *kernel = kernel_of(*recorded);
+        EACH_ITEM (metric, recording->requested_metrics)
+            add_requested_figure(kernel, metric);
+        if (recording->has_mode[MODE_LANES] && counting != MODE_COUNT)
+            join_modes(kernel, counting);
+        if (!isnan(kernel->time_ns))
+            time += kernel->time_ns;
+        *APPEND(profile->kernels) = kernel;
     }
-    sqlite3_finalize(loader.shape);
-    EACH_ITEM (group, profile->groups)
-        choose_tallies(*group);
-    add_requested_figures(profile);
-    traces_sum_sites(profile);
-    sqlite3_exec(database, "COMMIT", NULL, NULL, NULL);
+    profile->time_ns = time > 0 ? time : NAN;
+    EACH_ITEM (kernel, profile->kernels)
+        (*kernel)->time_share = (*kernel)->time_ns / profile->time_ns;
     rank(profile);
     return profile;
 }
 
-struct profile *profile_load(const char *path, const struct selection *selection) {
-    return read_launches(profile_open(path, selection, selection->recording));
+int by_representativeness(const void *left, const void *right) {
+    const struct trace_use *a = *(const struct trace_use *const *)left;
+    const struct trace_use *b = *(const struct trace_use *const *)right;
+    int order = ORDER(b->excess * b->launches, a->excess * a->launches);
+    if (!order)
+        order = ORDER(b->cost * b->launches, a->cost * a->launches);
+    return order ? order : ORDER(a->first_launch, b->first_launch);
 }
 
-void profile_read_both(struct profile *first, struct profile *second) {
-    pthread_t thread;
-    int cause = pthread_create(&thread, NULL, read_launches, second);
-    if (cause)
-        die("cannot start a thread: %s", strerror(cause));
-    read_launches(first);
-    pthread_join(thread, NULL);
+static int by_excess(const void *left, const void *right) {
+    const struct line_part *a = left;
+    const struct line_part *b = right;
+    int order = ORDER(excess_of(&b->totals), excess_of(&a->totals));
+    return order ? order : ORDER(a->site, b->site);
 }
 
-struct sentences requested_metrics(const struct profile *profile) {
-    struct sentences names = {0};
-    EACH_ROW (row, profile->database, "requested_metrics", profile->recording)
-        *APPEND(names) = column_text(row, 0);
-    return names;
+line_parts parts_of(const struct source_line *line) {
+    struct place {
+        uint64_t access;
+        size_t position;
+    };
+    struct map places = {0};
+    line_parts parts = {0};
+    EACH_SITE (site, line) {
+        struct place *place = map_obtain(&places, (uintptr_t)site->access, sizeof *place);
+        if (!place)
+            die("out of memory");
+        if (places.count > parts.count) {
+            place->position = parts.count;
+            APPEND(parts)->site = site;
+        }
+        struct line_part *found = &parts.items[place->position];
+        found->instructions++;
+        totals_add(&found->totals, &site->totals, 1);
+        histogram_add(&found->classes, site->classes.items, site->classes.count, 1);
+    }
+    EACH_ITEM (part, parts)
+        histogram_sort(&part->classes);
+    map_clear(&places, free);
+    SORT(parts, by_excess);
+    return parts;
 }
 
-double group_metric(const struct group *group, const char *name) {
-    EACH_ITEM (metric, group->metrics)
-        if (strcmp(metric->name, name) == 0)
-            return metric->sum / (double)metric->launches;
-    return NAN;
+bool line_wastes(const struct source_line *line) {
+    return excess_of(&line->totals) > 0 || line->row->space == SPACE_LOCAL;
 }
 
-int64_t tally_sum(const struct tally *tally, enum figure figure) {
-    return tally && tally->known[figure] &&
-                   tally->known[figure] == tally->by_status[STATUS_MEASURED]
-               ? tally->sums[figure]
-               : UNKNOWN;
-}
-
-double tally_mean(const struct tally *tally, enum figure figure) {
-    return tally ? ratio(tally_sum(tally, figure), tally->by_status[STATUS_MEASURED]) : NAN;
-}
-
-double sectors_per_request(int64_t sectors, int64_t requests) {
-    double value = ratio(sectors, requests);
-    return value >= 1 && value <= WARP_SIZE ? value : NAN;
-}
-
-double group_sectors_per_request(const struct group *group, enum op op) {
-    return sectors_per_request(tally_sum(group->shown, directions[op].sectors),
-                               tally_sum(group->shown, directions[op].requests));
-}
-
-double group_level_per_request(const struct group *group, enum op op, double sectors_a_launch) {
-    double value = sectors_a_launch / tally_mean(group->shown, directions[op].requests);
-    return !isnan(group_sectors_per_request(group, op)) && value <= WARP_SIZE ? value : NAN;
-}
-
-double group_per_warp(const struct group *group, const struct tally *tally, enum figure figure) {
-    return warps_in(&group->shape) > 0 ? tally_mean(tally, figure) / (double)warps_in(&group->shape)
-                                       : NAN;
-}
-
-double group_efficiency(const struct group *group, enum space space) {
-    return ratio(group->spaces[space].ideal, group->spaces[space].cost);
-}
-
-static int by_value(const void *left, const void *right) {
-    return ORDER(*(const int64_t *)left, *(const int64_t *)right);
-}
-
-double group_median_duration(const struct group *group) {
-    LIST(int64_t) durations = {0};
-    if (!group->counted)
-        return NAN;
-    EACH_ITEM (point, group->counted->points)
-        if (point->duration != UNKNOWN)
-            *APPEND(durations) = point->duration;
-    SORT(durations, by_value);
-    int64_t middles = durations.count ? durations.items[(durations.count - 1) / 2] +
-                                            durations.items[durations.count / 2]
-                                      : UNKNOWN;
-    free(durations.items);
-    return ratio(middles, 2);
+const char *gpu_of(const struct recording *recording) {
+    EACH_ITEM (run, recording->runs)
+        if (run->gpu)
+            return run->gpu;
+    return NULL;
 }

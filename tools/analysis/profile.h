@@ -1,146 +1,100 @@
-/* One recording, summed by kernel and launch shape. */
-#ifndef SECTORLENS_PROFILE_H
-#define SECTORLENS_PROFILE_H
+/* A recording as the analysis sees it: kernels, their source lines, and the lines' instructions. */
+#ifndef SECTORLENS_ANALYSIS_PROFILE_H
+#define SECTORLENS_ANALYSIS_PROFILE_H
 
-#include <sqlite3.h>
+#include "tools/analysis/footprint.h"
+#include "tools/analysis/launch.h"
+#include "tools/load/recording.h"
 
-#include "common/options.h"
-#include "tools/analysis/fixes.h"
+#define SPACE_COUNT (SPACE_LOCAL + 1)
+#define OP_COUNT (OP_ATOMIC + 1)
 
-#define NEWEST_RECORDING 0
-
-struct run {
-    int64_t id, pid, unwritten;
-    enum mode mode;
-    const char *host, *gpu, *options, *command;
-    bool finished, watchdog;
-};
-
-/* UNKNOWN throughout for a launch that was not measured. */
-struct launch_point {
-    int64_t duration, load_sectors, store_sectors;
-};
-
-/* A group's launches in one mode. */
-struct tally {
-    int64_t launches, by_status[STATUS_COUNT];
-    int64_t sums[FIGURE_COUNT], known[FIGURE_COUNT];
-    int64_t inflated, graph_nodes, runs, last_run;
-    const char *requests_source;
-    LIST(struct launch_point) points; /* in launch order */
-};
-
-struct trace_use {
-    uint64_t key;
-    int64_t id, launches, first_launch;
-};
-
-/* A site of a group, over all of the group's traced launches. */
+/* An instruction, over all of its kernel's traced launches. */
 struct site {
     const struct site_row *row;
-    struct group *group;
     struct site_totals totals;
-    LIST(struct cost_class) classes; /* most requests first */
-    double priority;
+    cost_classes classes; /* most requests first */
+    const struct source_line *line;
 
-    /* Filled in by explain_group. */
-    const struct traced_site *example; /* one launch's samples; may be NULL */
-    const char *rule;                  /* NULL unless one fits every sample */
-    struct verdict verdict;
-    struct advice advice;
+    /* NULL unless the site ran in the launch that its kernel was explained by. */
+    const struct traced_site *example;
+    const struct access *access;
 };
 
-struct metric_sum {
-    const char *name;
-    bool requested;
-    double sum;
-    int64_t launches;
+/* The instructions of one source line that have the same space and op. Without line information
+ * a whole kernel counts as one line. */
+struct source_line {
+    struct kernel *kernel;
+    const struct site_row *row; /* its first instruction's */
+    struct site_totals totals;
+    struct site *sites; /* most excess first */
+    size_t site_count;
+    double weight; /* what its waste may cost; it only orders lines */
 };
+
+#define EACH_SITE(site, line)                                                                      \
+    for (const struct site *site = (line)->sites; site < (line)->sites + (line)->site_count; site++)
+
+/* It has excess, or is in local memory, all of whose traffic registers would avoid. */
+bool line_wastes(const struct source_line *line);
+
+/* The instructions of a line that make one access, as the copies in an unrolled loop do. */
+struct line_part {
+    const struct site *site; /* the one with the most excess */
+    int64_t instructions;
+    struct site_totals totals;
+    cost_classes classes; /* most requests first */
+};
+
+typedef LIST(struct line_part) line_parts;
+
+/* Most excess first. */
+line_parts parts_of(const struct source_line *line);
 
 enum agreement { NOT_COMPARED, AGREE, DISAGREE, DIFFERENT_LAUNCHES };
 
-/* The launches of one kernel and shape, and of one NVTX range if those are told apart. */
-struct group {
-    uint64_t key;
-    int64_t kernel_id, first_launch;
-    const char *name, *base_name, *mangled, *nvtx;
-    struct shape shape;
-    bool is_graph, wanted, explained;
-    struct tally modes[MODE_COUNT];
-    LIST(struct trace_use *) traces;
-    LIST(struct site) sites; /* worst first */
-    LIST(struct metric_sum) metrics;
-
-    const struct tally *counted, *traced; /* NULL where nothing was measured so */
-    const struct tally *shown;            /* the one that its headline figures come from */
-    struct site_totals spaces[3];         /* over its sites */
+/* One kernel at one launch shape. */
+struct kernel {
+    const struct kernel_shape *recorded;
+    const struct launch_sums *counted, *traced; /* NULL where nothing was measured so */
+    const struct launch_sums *shown;            /* the one that its headline figures come from */
     enum agreement agreement;
     int64_t compared, differing; /* launches, between counters and lanes */
-    double priority, time_share;
+    LIST(struct metric_sum) metrics;
+
+    LIST(struct site) sites;        /* line by line */
+    LIST(struct source_line) lines; /* worst first */
+    struct site_totals totals[SPACE_COUNT][OP_COUNT];
+
+    double time_ns;    /* of all launches, also those left out of a sample; NaN if none was timed */
+    double time_share; /* of the profile's */
+    double weight;     /* as for a line */
+
+    const struct trace_use *explained_by; /* NULL until it is explained */
 };
 
-/* Launches with one status and reason; a rejected one is also told by its group and detail. */
-struct outcome {
-    uint64_t key;
-    enum status status;
-    const char *reason, *detail;
-    const struct group *group;
-    const struct run *run;
-    int64_t launches, first_launch;
-};
-
-struct selection {
-    int64_t recording; /* an id, or NEWEST_RECORDING */
-    struct kernel_filter kernel;
-    bool by_nvtx;
-};
+typedef LIST(const struct source_line *) line_list;
 
 struct profile {
-    sqlite3 *database;
-    int64_t recording;
-    const char *command, *started_at;
-    const struct selection *selection;
-    LIST(struct run) runs;
-    LIST(struct group *) groups; /* worst first */
-    LIST(struct outcome *) outcomes;
-    bool has_mode[MODE_COUNT];
-    int64_t launches, measured, unwanted;
-    const struct group *slowest_watched; /* on a GPU with a watchdog */
-    int64_t slowest_watched_ns;
+    const struct recording *recording;
+    LIST(struct kernel *) kernels; /* worst first */
+    line_list lines;               /* of all kernels, worst first */
+    double time_ns;                /* of all kernels; NaN if none was timed */
 };
 
-struct profile *profile_load(const char *path, const struct selection *selection);
+struct profile *profile_of(const struct recording *recording);
 
-/* The same in two steps, so that two can be read at once. `recording` stands in for the
- * selection's, and may also be -N for the one before N. */
-struct profile *profile_open(const char *path, const struct selection *selection,
-                             int64_t recording);
-void profile_read_both(struct profile *first, struct profile *second);
+/* The name of its first GPU, or NULL. */
+const char *gpu_of(const struct recording *recording);
 
-/* Summed over the measured launches; UNKNOWN unless all of them have it. `tally` may be NULL. */
-int64_t tally_sum(const struct tally *tally, enum figure figure);
-double tally_mean(const struct tally *tally, enum figure figure);
+/* A kernel by itself, with its lines in the order of the source. */
+struct kernel *kernel_of(const struct kernel_shape *recorded);
 
-/* NaN where it is unknown, or where no request could have such a ratio. `op` is a load or a store.
- */
-double sectors_per_request(int64_t sectors, int64_t requests);
-double group_sectors_per_request(const struct group *group, enum op op);
-double group_level_per_request(const struct group *group, enum op op, double sectors_a_launch);
-double group_per_warp(const struct group *group, const struct tally *tally, enum figure figure);
+/* By file and line, and then by space and op. Instructions without a line come last. */
+int source_order(const struct site_row *a, const struct site_row *b);
 
-/* Ideal over actual; NaN without a traced access to that space. */
-double group_efficiency(const struct group *group, enum space space);
-double group_median_duration(const struct group *group);
-
-/* The metrics that were named with --metrics, and one's mean over a group's launches, or NaN. */
-struct sentences requested_metrics(const struct profile *profile);
-double group_metric(const struct group *group, const char *name);
-
-/* The figures of one direction. */
-struct direction {
-    const char *name, *plural;
-    enum figure requests, sectors, l2_sectors, l2_requests, dram_sectors;
-};
-extern const struct direction directions[2];
+/* Orders traces by how well each stands for its kernel, best first: by the excess that its launches
+ * hold, and then by their cost. For qsort, on pointers to struct trace_use. */
+int by_representativeness(const void *left, const void *right);
 
 #endif

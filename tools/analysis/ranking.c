@@ -1,161 +1,152 @@
+/* A line weighs its share of its kernel's traffic that is waste, times the kernel's time. A kernel
+ * weighs as its worst line, so a list of kernels and a list of lines begin alike. */
 #include "tools/analysis/ranking.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
+
+#include "tools/analysis/figures.h"
 
 /* Excess that L1 absorbs still costs L1 cycles, and an extra line is a further pass through it. */
 #define ABSORBED_WEIGHT 0.25
 #define LINE_WEIGHT 0.25
-#define FLOOR 1e-3 /* keeps kernels without waste in the order of their time */
+#define FLOOR 1e-6 /* keeps what has no waste in the order of its time */
 
-static int by_sectors(const void *left, const void *right) {
-    const struct launch_point *a = left;
-    const struct launch_point *b = right;
-    return a->load_sectors != b->load_sectors ? ORDER(a->load_sectors, b->load_sectors)
-                                              : ORDER(a->store_sectors, b->store_sectors);
+static double traced_cost(const struct kernel *kernel) {
+    int64_t cost = 0;
+    for (enum space space = SPACE_GLOBAL; space < SPACE_COUNT; space++)
+        cost += space_totals(kernel, space).cost;
+    return (double)cost;
 }
 
-/* Processes do not start in the same order every time, so several are compared as a whole. */
-static const struct launch_point *comparable(const struct tally *tally, bool sorted) {
-    if (!sorted)
-        return tally->points.items;
-    struct launch_point *copy = allocate(tally->points.count, sizeof *copy);
-    memcpy(copy, tally->points.items, tally->points.count * sizeof *copy);
-    qsort(copy, tally->points.count, sizeof *copy, by_sectors);
-    return copy;
+/* Also over the launches that were left out of a sample. */
+static double whole_cost(const struct kernel *kernel) {
+    if (!kernel->traced)
+        return 0;
+    return traced_cost(kernel) *
+           ratio(launches_run(kernel->traced), measured_launches(kernel->traced));
 }
 
-static void join(struct group *group, enum mode counting) {
-    const struct tally *counted = group->counted ? group->counted : &group->modes[counting];
-    const struct tally *traced = &group->modes[MODE_LANES];
-    /* One-pass counters give a graph's total, where lanes gives its nodes. */
-    if (group->is_graph || traced->graph_nodes != counted->graph_nodes)
-        return;
-    if (counted->launches != traced->launches) {
-        group->agreement = DIFFERENT_LAUNCHES;
-        return;
+static bool is_graph_node(const struct kernel *kernel) {
+    return kernel->traced && kernel->traced->graph_nodes;
+}
+
+/* What a unit of traced cost takes, for kernels that have no time of their own. */
+struct rates {
+    double in_graphs; /* the counters time a graph whole, and the trace sees its nodes; or NaN */
+    double elsewhere;
+};
+
+static struct rates rates_of(const struct profile *profile) {
+    double graph_time = 0;
+    double node_cost = 0;
+    double time = 0;
+    double cost = 0;
+    EACH_ITEM (item, profile->kernels) {
+        const struct kernel *kernel = *item;
+        if (isnan(kernel->time_ns)) {
+            node_cost += is_graph_node(kernel) ? whole_cost(kernel) : 0;
+        } else if (kernel->recorded->is_graph) {
+            graph_time += kernel->time_ns;
+        } else if (kernel->traced) {
+            time += kernel->time_ns;
+            cost += whole_cost(kernel);
+        }
     }
-    bool several = counted->runs > 1 || traced->runs > 1;
-    if (!counted->launches ||
-        (several && counted->by_status[STATUS_MEASURED] != traced->by_status[STATUS_MEASURED]))
-        return;
-    const struct launch_point *a = comparable(counted, several);
-    const struct launch_point *b = comparable(traced, several);
-    for (int64_t i = 0; i < counted->launches; i++) {
-        bool both = a[i].load_sectors != UNKNOWN && b[i].load_sectors != UNKNOWN;
-        group->compared += both;
-        group->differing += both && by_sectors(&a[i], &b[i]);
-    }
-    group->agreement = !group->compared ? NOT_COMPARED : group->differing ? DISAGREE : AGREE;
+    return (struct rates){.in_graphs =
+                              graph_time > 0 && node_cost > 0 ? graph_time / node_cost : NAN,
+                          .elsewhere = time > 0 && cost > 0 ? time / cost : 1};
 }
 
-struct site_totals totals_of(const struct group *group, enum space space, enum op op) {
-    struct site_totals totals = {0};
-    EACH_ITEM (site, group->sites)
-        if (site->row->space == space && site->row->op == op)
-            totals_add(&totals, &site->totals, 1);
-    return totals;
+static double time_to_weigh(const struct kernel *kernel, const struct rates *rates) {
+    if (!isnan(kernel->time_ns))
+        return kernel->time_ns;
+    bool timed_by_graph = is_graph_node(kernel) && !isnan(rates->in_graphs);
+    return whole_cost(kernel) * (timed_by_graph ? rates->in_graphs : rates->elsewhere);
 }
 
-double excess_reaching_l2(const struct group *group, enum op op) {
-    if (!group->counted || !group->traced || group->agreement == DIFFERENT_LAUNCHES ||
-        op == OP_ATOMIC)
-        return NAN;
-    struct site_totals totals = totals_of(group, SPACE_GLOBAL, op);
-    double at_l2 = tally_mean(group->counted, directions[op].l2_sectors) *
-                   (double)group->traced->by_status[STATUS_MEASURED];
-    double part =
-        excess_of(&totals) ? (at_l2 - (double)totals.ideal) / (double)excess_of(&totals) : NAN;
-    return isnan(part) ? NAN : fmin(fmax(part, 0), 1);
-}
-
-/* Over all of its launches, also those that were left out of a sample. */
-static double time_of(const struct group *group) {
-    double mean = tally_mean(group->counted, DURATION_NS);
-    return isnan(mean) ? 0
-                       : mean * (double)(group->counted->launches -
-                                         group->counted->by_status[STATUS_REJECTED]);
-}
-
-static void weigh_sites(struct group *group, bool timed) {
-    double reach[] = {excess_reaching_l2(group, OP_LOAD), excess_reaching_l2(group, OP_STORE), NAN};
-    double cost = (double)(group->spaces[SPACE_GLOBAL].cost + group->spaces[SPACE_SHARED].cost +
-                           group->spaces[SPACE_LOCAL].cost);
-    EACH_ITEM (site, group->sites) {
-        double part = site->row->space == SPACE_GLOBAL ? reach[site->row->op] : NAN;
-        double waste = (double)excess_of(&site->totals) *
-                           (isnan(part) ? 1 : ABSORBED_WEIGHT + (1 - ABSORBED_WEIGHT) * part) +
-                       (double)excess_lines_of(&site->totals) * (timed ? LINE_WEIGHT : FLOOR);
-        site->priority = timed ? waste / cost * time_of(group) : waste;
-        group->priority += site->priority;
-    }
+static double waste_of(const struct source_line *line, bool timed) {
+    const struct site_row *row = line->row;
+    if (row->space == SPACE_LOCAL) /* registers would need none of it */
+        return (double)line->totals.cost;
+    double reach = row->space == SPACE_GLOBAL ? excess_reaching_l2(line->kernel, row->op) : NAN;
+    double each = isnan(reach) ? 1 : ABSORBED_WEIGHT + (1 - ABSORBED_WEIGHT) * reach;
+    return (double)excess_of(&line->totals) * each +
+           (double)excess_lines_of(&line->totals) * (timed ? LINE_WEIGHT : FLOOR);
 }
 
 /* Counters do not know the width. This is the share of waste if the lanes were 4 bytes wide. */
-static double suspected_waste(const struct group *group) {
+static double suspected_waste(const struct kernel *kernel) {
     double waste = 0;
     double sectors = 0;
     for (enum op op = OP_LOAD; op <= OP_STORE; op++) {
-        double moved = (double)MAX(tally_sum(group->counted, directions[op].sectors), 0);
-        double each = group_sectors_per_request(group, op);
+        double moved = (double)MAX(figure_sum(kernel->counted, directions[op].sectors), 0);
+        double each = kernel_sectors_per_request(kernel, op);
         waste += each > 4 ? moved * (1 - 4 / each) : 0;
         sectors += moved;
     }
     return sectors > 0 ? waste / sectors : 0;
 }
 
-static int by_site(const void *left, const void *right) {
-    const struct site *a = left;
-    const struct site *b = right;
-    if ((excess_of(&a->totals) > 0) != (excess_of(&b->totals) > 0))
-        return excess_of(&a->totals) ? -1 : 1;
-    if (a->priority != b->priority)
-        return ORDER(b->priority, a->priority);
-    if (excess_of(&a->totals) != excess_of(&b->totals))
-        return ORDER(excess_of(&b->totals), excess_of(&a->totals));
-    return a->group != b->group ? ORDER(a->group->first_launch, b->group->first_launch)
-                                : ORDER(a->row->pc, b->row->pc);
+static int line_order(const struct source_line *a, const struct source_line *b) {
+    if (a->weight != b->weight)
+        return ORDER(b->weight, a->weight);
+    if (a->kernel != b->kernel)
+        return ORDER(a->kernel->recorded->first_launch, b->kernel->recorded->first_launch);
+    return source_order(a->row, b->row);
 }
 
-static int by_site_pointer(const void *left, const void *right) {
-    return by_site(*(struct site *const *)left, *(struct site *const *)right);
+static int by_line(const void *left, const void *right) {
+    return line_order(left, right);
 }
 
-ranked_sites rank_sites(const struct profile *profile) {
-    ranked_sites sites = {0};
-    EACH_ITEM (group, profile->groups)
-        EACH_ITEM (site, (*group)->sites)
-            *APPEND(sites) = site;
-    SORT(sites, by_site_pointer);
-    return sites;
+static int by_line_pointer(const void *left, const void *right) {
+    return line_order(*(const struct source_line *const *)left,
+                      *(const struct source_line *const *)right);
 }
 
-static int by_group(const void *left, const void *right) {
-    const struct group *a = *(struct group *const *)left;
-    const struct group *b = *(struct group *const *)right;
+static int by_kernel(const void *left, const void *right) {
+    const struct kernel *a = *(const struct kernel *const *)left;
+    const struct kernel *b = *(const struct kernel *const *)right;
     bool a_measured = a->counted || a->traced;
     bool b_measured = b->counted || b->traced;
-    return a_measured != b_measured     ? b_measured - a_measured
-           : a->priority != b->priority ? ORDER(b->priority, a->priority)
-                                        : ORDER(a->first_launch, b->first_launch);
+    if (a_measured != b_measured)
+        return b_measured - a_measured;
+    if (a->weight != b->weight)
+        return ORDER(b->weight, a->weight);
+    return ORDER(a->recorded->first_launch, b->recorded->first_launch);
+}
+
+void link_sites_to_lines(struct kernel *kernel) {
+    EACH_ITEM (line, kernel->lines)
+        for (size_t i = 0; i < line->site_count; i++)
+            line->sites[i].line = line;
+}
+
+static void weigh(struct kernel *kernel, const struct rates *rates, bool timed) {
+    double time = time_to_weigh(kernel, rates);
+    double cost = fmax(traced_cost(kernel), 1);
+    EACH_ITEM (line, kernel->lines)
+        line->weight = time * (waste_of(line, timed) / cost + FLOOR);
+    SORT(kernel->lines, by_line);
+    link_sites_to_lines(kernel);
+
+    bool nodes_speak = kernel->recorded->is_graph && !isnan(rates->in_graphs);
+    if (kernel->lines.count)
+        kernel->weight = kernel->lines.items[0].weight;
+    else if (kernel->traced || nodes_speak)
+        kernel->weight = time * FLOOR;
+    else
+        kernel->weight = time * (suspected_waste(kernel) + FLOOR);
 }
 
 void rank(struct profile *profile) {
-    enum mode counting = profile->has_mode[MODE_EXACT]      ? MODE_EXACT
-                         : profile->has_mode[MODE_COUNTERS] ? MODE_COUNTERS
-                                                            : MODE_LEAN;
-    double time = 0;
-    EACH_ITEM (group, profile->groups)
-        time += time_of(*group);
-    EACH_ITEM (item, profile->groups) {
-        struct group *group = *item;
-        if (profile->has_mode[MODE_LANES] && profile->has_mode[counting])
-            join(group, counting);
-        weigh_sites(group, time > 0);
-        group->priority += time_of(group) * (FLOOR + (group->traced ? 0 : suspected_waste(group)));
-        group->time_share = time > 0 && group->counted ? time_of(group) / time : NAN;
-        SORT(group->sites, by_site);
+    struct rates rates = rates_of(profile);
+    profile->lines.count = 0;
+    EACH_ITEM (kernel, profile->kernels) {
+        weigh(*kernel, &rates, !isnan(profile->time_ns));
+        EACH_ITEM (line, (*kernel)->lines)
+            *APPEND(profile->lines) = line;
     }
-    SORT(profile->groups, by_group);
+    SORT(profile->lines, by_line_pointer);
+    SORT(profile->kernels, by_kernel);
 }

@@ -3,101 +3,124 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tools/analysis/findings.h"
-#include "tools/analysis/narrative.h"
-#include "tools/analysis/ranking.h"
-#include "tools/analysis/reading.h"
-#include "tools/analysis/traces.h"
+#include "tools/analysis/figures.h"
+#include "tools/analysis/samples.h"
+#include "tools/wording/access.h"
+#include "tools/wording/findings.h"
+#include "tools/wording/kernel.h"
+#include "tools/wording/line.h"
 
 static const char *const agreement_names[] = {NULL, "agree", "disagree", "different_launches"};
 
-static void identity_fields(struct fields *fields, const struct group *group) {
-    static const char *const names[] = {"grid_x",  "grid_y",  "grid_z",
-                                        "block_x", "block_y", "block_z"};
-    field_text(fields, "kernel", group->name);
-    field_count(fields, "kernel_id", group->kernel_id);
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        field_count(fields, names[i],
-                    group->is_graph ? UNKNOWN
-                    : i < 3         ? (int64_t)group->shape.grid[i]
-                                    : (int64_t)group->shape.block[i - 3]);
-    field_text(fields, "nvtx_range", group->nvtx);
+/* The figures that every kernel's fields have held, in their order. CSV readers count on it. */
+static const enum figure summed_figures[] = {
+    DURATION_NS,      LOAD_REQUESTS,     LOAD_SECTORS,      STORE_REQUESTS,
+    STORE_SECTORS,    L2_READ_SECTORS,   L2_WRITE_SECTORS,  L2_WRITE_SECTORS_TOTAL,
+    L2_READ_REQUESTS, L2_WRITE_REQUESTS, DRAM_READ_SECTORS, DRAM_WRITE_SECTORS};
+
+static void size_fields(struct fields *fields, const char *name, const uint32_t size[3],
+                        bool known) {
+    for (int axis = 0; axis < 3; axis++)
+        field_count(fields, format("%s_%c", name, "xyz"[axis]),
+                    known ? (int64_t)size[axis] : UNKNOWN);
 }
 
-static void direction_fields(struct fields *fields, const struct group *group, enum op op) {
+static void identity_fields(struct fields *fields, const struct kernel *kernel) {
+    field_text(fields, "kernel", kernel->recorded->name);
+    field_count(fields, "kernel_id", kernel->recorded->kernel_id);
+    size_fields(fields, "grid", kernel->recorded->shape.grid, !kernel->recorded->is_graph);
+    size_fields(fields, "block", kernel->recorded->shape.block, !kernel->recorded->is_graph);
+    field_text(fields, "nvtx_range", kernel->recorded->nvtx);
+}
+
+static void direction_fields(struct fields *fields, const struct kernel *kernel, enum op op) {
     const struct direction *direction = &directions[op];
     const char *beyond = op == OP_LOAD ? "read" : "write";
-    field_real(fields, format("%s_requests_per_warp", direction->name),
-               group_per_warp(group, group->shown, direction->requests));
-    field_real(fields, format("%s_sectors_per_request", direction->name),
-               group_sectors_per_request(group, op));
-    field_real(fields, format("%s_sectors_per_warp", direction->name),
-               group_per_warp(group, group->shown, direction->sectors));
-    field_real(
-        fields, format("l2_%s_sectors_per_request", beyond),
-        group_level_per_request(group, op, tally_mean(group->counted, direction->l2_sectors)));
+    field_real(fields, format("%s_requests_per_warp", op_names[op]),
+               figure_per_warp(kernel, kernel->shown, direction->requests));
+    field_real(fields, format("%s_sectors_per_request", op_names[op]),
+               kernel_sectors_per_request(kernel, op));
+    field_real(fields, format("%s_sectors_per_warp", op_names[op]),
+               figure_per_warp(kernel, kernel->shown, direction->sectors));
+    field_real(fields, format("l2_%s_sectors_per_request", beyond),
+               level_per_request(kernel, op, figure_mean(kernel->counted, direction->l2_sectors)));
     field_real(fields, format("l2_%s_sectors_per_warp", beyond),
-               group_per_warp(group, group->counted, direction->l2_sectors));
+               figure_per_warp(kernel, kernel->counted, direction->l2_sectors));
     field_real(
         fields, format("dram_%s_sectors_per_request", beyond),
-        group_level_per_request(group, op, tally_mean(group->counted, direction->dram_sectors)));
+        level_per_request(kernel, op, figure_mean(kernel->counted, direction->dram_sectors)));
     field_real(fields, format("dram_%s_sectors_per_warp", beyond),
-               group_per_warp(group, group->counted, direction->dram_sectors));
+               figure_per_warp(kernel, kernel->counted, direction->dram_sectors));
 }
 
-static void kernel_fields(struct fields *fields, const struct group *group) {
-    int64_t measured = group->shown->by_status[STATUS_MEASURED];
-    identity_fields(fields, group);
-    field_text(fields, "mode", mode_names[group->shown - group->modes]);
-    field_count(fields, "launches", group->shown->launches);
+static void kernel_fields(struct fields *fields, const struct kernel *kernel) {
+    int64_t measured = kernel->shown->by_status[STATUS_MEASURED];
+    identity_fields(fields, kernel);
+    field_text(fields, "mode", mode_names[kernel->shown - kernel->recorded->modes]);
+    field_count(fields, "launches", kernel->shown->launches);
     field_count(fields, "measured_launches", measured);
-    field_count(fields, "counted_launches",
-                group->counted ? group->counted->by_status[STATUS_MEASURED] : 0);
+    field_count(fields, "counted_launches", measured_launches(kernel->counted));
     field_count(fields, "warps",
-                group->is_graph || !measured ? UNKNOWN : warps_in(&group->shape) * measured);
-    field_text(fields, "requests_source", group->shown->requests_source);
-    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
-        if (figure != ASYNC_REQUESTS)
-            field_count(fields, figure_names[figure],
-                        tally_sum(figure >= LOAD_REQUESTS && figure <= STORE_SECTORS
-                                      ? group->shown
-                                      : group->counted,
-                                  figure));
-    field_real(fields, "median_duration_ns", group_median_duration(group));
-    field_count(fields, "inflated_durations", group->counted ? group->counted->inflated : UNKNOWN);
-    direction_fields(fields, group, OP_LOAD);
-    direction_fields(fields, group, OP_STORE);
-    field_real(fields, "efficiency", group_efficiency(group, SPACE_GLOBAL));
-    field_real(fields, "shared_efficiency", group_efficiency(group, SPACE_SHARED));
-    field_text(fields, "agreement", agreement_names[group->agreement]);
+                kernel->recorded->is_graph || !measured
+                    ? UNKNOWN
+                    : warps_in(&kernel->recorded->shape) * measured);
+    field_text(fields, "requests_source", kernel->shown->requests_source);
+    for (size_t i = 0; i < COUNT_OF(summed_figures); i++) {
+        enum figure figure = summed_figures[i];
+        bool at_l1 = figure >= LOAD_REQUESTS && figure <= STORE_SECTORS;
+        field_count(fields, figure_names[figure],
+                    figure_sum(at_l1 ? kernel->shown : kernel->counted, figure));
+    }
+    field_real(fields, "median_duration_ns", kernel_durations(kernel).median);
+    field_count(fields, "inflated_durations",
+                kernel->counted ? kernel->counted->inflated : UNKNOWN);
+    direction_fields(fields, kernel, OP_LOAD);
+    direction_fields(fields, kernel, OP_STORE);
+    field_real(fields, "efficiency", space_efficiency(kernel, SPACE_GLOBAL));
+    field_real(fields, "shared_efficiency", space_efficiency(kernel, SPACE_SHARED));
+    field_text(fields, "agreement", agreement_names[kernel->agreement]);
 }
 
-void put_kernel(struct json *json, const struct group *group) {
-    struct sentences story = group_narrative(group);
-    struct sentences warnings = group_warnings(group);
-    kernel_fields(&(struct fields){json}, group);
+/* In CSV these follow the requested metrics, so that no older column moves. */
+static void later_fields(struct fields *fields, const struct kernel *kernel) {
+    for (enum space space = SPACE_GLOBAL; space < SPACE_COUNT; space++) {
+        struct site_totals totals = space_totals(kernel, space);
+        const char *name = format("%s_%ss", space_names[space], cost_unit(space));
+        field_count(fields, name, kernel->traced ? totals.cost : UNKNOWN);
+        field_count(fields, format("ideal_%s", name), kernel->traced ? totals.ideal : UNKNOWN);
+    }
+    field_real(fields, "gpu_time_ns", round(kernel->time_ns));
+    field_real(fields, "time_share", kernel->time_share);
+}
+
+void put_kernel(struct json *json, const struct kernel *kernel) {
+    struct sentences story = kernel_narrative(kernel);
+    struct sentences warnings = kernel_warnings(kernel);
+    kernel_fields(&(struct fields){.json = json}, kernel);
+    later_fields(&(struct fields){.json = json}, kernel);
     json_text(json, "warp",
-              group->is_graph || !volume(group->shape.block) ? NULL
-                                                             : warp_text(group->shape.block));
+              kernel->recorded->is_graph || !volume(kernel->recorded->shape.block)
+                  ? NULL
+                  : warp_text(kernel->recorded->shape.block));
     json_open(json, "metrics", '{');
-    EACH_ITEM (metric, group->metrics)
+    EACH_ITEM (metric, kernel->metrics)
         json_real(json, metric->name, metric->sum / (double)metric->launches);
     json_close(json, '}');
     json_sentences(json, "notes", &story);
     json_sentences(json, "warnings", &warnings);
 }
 
-static void put_fix(struct json *json, const struct site *site, const struct fix *fix) {
+static void put_fix(struct json *json, const struct site *site, const struct worded_fix *fix) {
     bool shared = site->row->space == SPACE_SHARED;
     json_open(json, NULL, '{');
     json_text(json, "kind", fix->kind);
     json_text(json, "text", fix->text);
     json_text(json, "assumes", fix->assumes);
-    json_text(json, "prediction", fix_prediction(site, fix));
+    json_text(json, "prediction", fix->prediction);
     json_count(json, shared ? "predicted_wavefronts" : "predicted_sectors", fix->cost);
     if (!shared)
         json_count(json, "predicted_lines", fix->lines);
-    json_flag(json, "scaled", !fix->exact);
+    json_flag(json, "scaled", fix->scaled);
     if (fix->block[0])
         json_size(json, "block", fix->block);
     json_close(json, '}');
@@ -125,24 +148,18 @@ static void put_sample(struct json *json, const struct site *site) {
     json_close(json, '}');
 }
 
-void put_site(struct json *json, const struct site *site) {
-    const struct site_row *row = site->row;
-    const struct site_totals *totals = &site->totals;
-    bool shared = row->space == SPACE_SHARED;
-    identity_fields(&(struct fields){json}, site->group);
-    json_count(json, "launch_id",
-               site->group->traces.count ? site->group->traces.items[0]->first_launch : UNKNOWN);
-    json_count(json, "launches",
-               site->group->traced ? site->group->traced->by_status[STATUS_MEASURED] : UNKNOWN);
-    json_text(json, "function", row->function);
-    json_count(json, "pc", row->pc);
+static void put_place(struct json *json, const struct kernel *kernel, const struct site_row *row) {
+    identity_fields(&(struct fields){.json = json}, kernel);
+    json_count(json, "launches", kernel->traced ? measured_launches(kernel->traced) : UNKNOWN);
     json_text(json, "file", row->file);
     json_count(json, "line", row->file ? (int64_t)row->line : UNKNOWN);
     json_text(json, "source", row->source);
     json_text(json, "space", space_names[row->space]);
     json_text(json, "op", op_names[row->op]);
-    json_text(json, "instruction", instruction_names[row->instruction]);
-    json_count(json, "width", row->width);
+}
+
+static void put_totals(struct json *json, enum space space, const struct site_totals *totals) {
+    bool shared = space == SPACE_SHARED;
     json_count(json, "requests", totals->requests);
     json_count(json, "active_lanes", totals->lanes);
     json_count(json, "bytes", totals->bytes);
@@ -151,8 +168,16 @@ void put_site(struct json *json, const struct site *site) {
     json_count(json, "lines", shared ? UNKNOWN : totals->lines);
     json_count(json, "wavefronts", shared ? totals->cost : UNKNOWN);
     json_count(json, "ideal_wavefronts", shared ? totals->ideal : UNKNOWN);
+}
+
+static void put_access(struct json *json, const struct line_part *part) {
+    const struct site *site = part->site;
+    struct worded_access words = word_access(site, &part->totals);
+    json_text(json, "instruction", instruction_names[site->row->instruction]);
+    json_count(json, "width", site->row->width);
+    put_totals(json, site->row->space, &part->totals);
     json_open(json, "histogram", '[');
-    EACH_ITEM (class, site->classes) {
+    EACH_ITEM (class, part->classes) {
         json_open(json, NULL, '[');
         json_count(json, NULL, class->cost);
         json_count(json, NULL, class->ideal);
@@ -160,34 +185,63 @@ void put_site(struct json *json, const struct site *site) {
         json_close(json, ']');
     }
     json_close(json, ']');
-    json_text(json, "summary", site_summary(site));
-    json_text(json, "rule", site->rule);
-    json_text(json, "cause", cause_names[site->verdict.cause]);
-    json_text(json, "cause_text", site->verdict.text);
+    json_text(json, "summary", part_summary(part));
+    json_text(json, "rule", words.rule);
+    json_text(json, "cause", words.cause);
+    json_text(json, "cause_text", words.cause_text);
     json_open(json, "fixes", '[');
-    EACH_ITEM (fix, site->advice.fixes)
+    EACH_ITEM (fix, words.fixes)
         put_fix(json, site, fix);
     json_close(json, ']');
-    json_sentences(json, "notes", &site->advice.notes);
-    json_text(json, "check", site_check(site));
+    json_sentences(json, "notes", &words.notes);
     put_sample(json, site);
 }
 
+void put_site(struct json *json, const struct site *site) {
+    const struct kernel *kernel = site->line->kernel;
+    const struct kernel_shape *recorded = kernel->recorded;
+    put_place(json, kernel, site->row);
+    json_count(json, "launch_id",
+               recorded->traces.count ? recorded->traces.items[0]->first_launch : UNKNOWN);
+    json_text(json, "function", site->row->function);
+    json_count(json, "pc", site->row->pc);
+    put_access(json, &(struct line_part){.site = site,
+                                         .instructions = 1,
+                                         .totals = site->totals,
+                                         .classes = site->classes});
+    json_text(json, "check", line_check(site->line));
+}
+
+static void put_line(struct json *json, const struct source_line *line) {
+    line_parts parts = parts_of(line);
+    json_open(json, NULL, '{');
+    put_place(json, line->kernel, line->row);
+    json_count(json, "instructions", (int64_t)line->site_count);
+    put_totals(json, line->row->space, &line->totals);
+    json_text(json, "cause", word_access(parts.items->site, &parts.items->totals).cause);
+    json_open(json, "pcs", '[');
+    EACH_SITE (site, line)
+        json_count(json, NULL, site->row->pc);
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
 void put_recording(struct json *json, const struct profile *profile) {
-    findings found = find_trouble(profile);
-    sqlite3_stmt *runs = statement_with(profile->database, "run_rows", profile->recording);
-    json_count(json, "recording_id", profile->recording);
-    json_text(json, "command", profile->command);
-    rows_as_json(json, "runs", runs);
-    sqlite3_finalize(runs);
+    const struct recording *recording = profile->recording;
+    findings found = findings_of(profile);
+    json_count(json, "recording_id", recording->id);
+    json_text(json, "command", recording->command);
+    json_real(json, "gpu_time_ns", round(profile->time_ns));
+    table_as_json(json, "runs", &recording->run_table);
     json_open(json, "findings", '[');
     EACH_ITEM (finding, found) {
+        struct worded_finding words = word_finding(recording, finding);
         json_open(json, NULL, '{');
-        json_text(json, "kind", finding->kind);
-        json_text(json, "reason", finding->reason);
-        json_count(json, "launch_id", finding->launch_id);
-        json_count(json, "launches", finding->launches);
-        json_text(json, "text", finding->text);
+        json_text(json, "kind", words.kind);
+        json_text(json, "reason", words.reason);
+        json_count(json, "launch_id", words.launch_id);
+        json_count(json, "launches", words.launches);
+        json_text(json, "text", words.text);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -195,16 +249,16 @@ void put_recording(struct json *json, const struct profile *profile) {
 
 static void put_kernels(struct json *json, const struct profile *profile) {
     json_open(json, "kernels", '[');
-    EACH_ITEM (group, profile->groups) {
+    EACH_ITEM (kernel, profile->kernels) {
         json_open(json, NULL, '{');
-        put_kernel(json, *group);
+        put_kernel(json, *kernel);
         json_close(json, '}');
     }
     json_close(json, ']');
 }
 
-void write_report_json(FILE *out, const struct profile *profile, sqlite3_stmt *launches) {
-    struct json json = {out, true};
+void write_report_json(FILE *out, const struct profile *profile, struct row_stream *launches) {
+    struct json json = {.out = out, .indented = true};
     json_open(&json, NULL, '{');
     put_recording(&json, profile);
     put_kernels(&json, profile);
@@ -213,32 +267,39 @@ void write_report_json(FILE *out, const struct profile *profile, sqlite3_stmt *l
     json_close(&json, '}');
 }
 
+static void put_csv_line(struct fields *fields, const struct profile *profile,
+                         const struct kernel *kernel) {
+    kernel_fields(fields, kernel);
+    EACH_ITEM (metric, profile->recording->requested_metrics)
+        field_real(fields, metric->name, metric_mean(kernel, metric->name));
+    later_fields(fields, kernel);
+    fields_end_line(fields);
+}
+
 void write_report_csv(FILE *out, const struct profile *profile) {
-    struct group nobody = {.shown = nobody.modes};
+    static const struct kernel_shape nothing;
     struct fields fields = {.out = out, .heading = true};
-    struct sentences metrics = requested_metrics(profile);
-    for (size_t i = 0; i <= profile->groups.count; i++) {
-        const struct group *group = i ? profile->groups.items[i - 1] : &nobody;
-        kernel_fields(&fields, group);
-        EACH_ITEM (name, metrics)
-            field_real(&fields, *name, group_metric(group, *name));
-        fields_end_line(&fields);
-    }
+    put_csv_line(&fields, profile, &(struct kernel){.recorded = &nothing, .shown = nothing.modes});
+    EACH_ITEM (kernel, profile->kernels)
+        put_csv_line(&fields, profile, *kernel);
 }
 
 void write_explanation_json(FILE *out, const struct profile *profile) {
-    struct json json = {out, true};
-    ranked_sites sites = rank_sites(profile);
+    struct json json = {.out = out, .indented = true};
     json_open(&json, NULL, '{');
     put_kernels(&json, profile);
+    json_open(&json, "lines", '[');
+    EACH_ITEM (line, profile->lines)
+        put_line(&json, *line);
+    json_close(&json, ']');
     json_open(&json, "sites", '[');
-    EACH_ITEM (site, sites) {
-        explain_group(profile, (*site)->group);
-        json_open(&json, NULL, '{');
-        put_site(&json, *site);
-        json_close(&json, '}');
+    EACH_ITEM (line, profile->lines) {
+        EACH_SITE (site, *line) {
+            json_open(&json, NULL, '{');
+            put_site(&json, site);
+            json_close(&json, '}');
+        }
     }
     json_close(&json, ']');
     json_close(&json, '}');
-    free(sites.items);
 }

@@ -2,17 +2,21 @@
 #ifndef SECTORLENS_DOCUMENT_H
 #define SECTORLENS_DOCUMENT_H
 
-#include "tools/analysis/profile.h"
+#include "tools/analysis/compare.h"
 #include "tools/render/fields.h"
 
 /* These write members into an object that is open. */
 void put_recording(struct json *json, const struct profile *profile);
-void put_kernel(struct json *json, const struct group *group);
+void put_kernel(struct json *json, const struct kernel *kernel);
 void put_site(struct json *json, const struct site *site);
 
-void write_report_json(FILE *out, const struct profile *profile, sqlite3_stmt *launches);
+void write_report_json(FILE *out, const struct profile *profile, struct row_stream *launches);
 void write_report_csv(FILE *out, const struct profile *profile);
 void write_explanation_json(FILE *out, const struct profile *profile);
+void write_diff_json(FILE *out, const struct comparison *comparison);
+
+/* The page has room for no more kernels than this. */
+#define PAGE_KERNELS 2000
 void write_page(FILE *out, const struct profile *profile);
 
 #endif

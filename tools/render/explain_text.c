@@ -1,141 +1,163 @@
 #include <stdlib.h>
 
-#include "tools/analysis/narrative.h"
-#include "tools/analysis/ranking.h"
-#include "tools/analysis/traces.h"
+#include "common/map.h"
+#include "tools/analysis/samples.h"
 #include "tools/render/picture.h"
 #include "tools/render/terminal.h"
 #include "tools/render/text.h"
+#include "tools/wording/access.h"
+#include "tools/wording/kernel.h"
+#include "tools/wording/line.h"
 
 #define LABEL 8
+#define MOST_PARTS 3 /* of a line */
 
 static void print_sample(FILE *out, const struct site *site, const struct sample_row *sample) {
     fputc('\n', out);
     text_paragraph(
         out, "", 0,
         format("One warp is %s. This is warp %u of block (%u, %u, %u), from %s:",
-               warp_text(site->group->shape.block), sample->warp, sample->block[0],
+               warp_text(site->line->kernel->recorded->shape.block), sample->warp, sample->block[0],
                sample->block[1], sample->block[2],
                address_text(site->row->space, &sample->allocation, first_address(sample))));
     fputc('\n', out);
     picture_print(out, site->row, sample);
 }
 
-static void print_site_title(FILE *out, const struct site *site) {
+static void print_line_title(FILE *out, const struct source_line *line) {
+    const char *source = line->row->source;
     const char *title =
-        format("%s   %s", text_short_name(site->group->name, 48), site_place(site->row));
-    const char *source = site->row->source ? site->row->source : "";
-
-    bool one_line = text_width(title) + 3 + text_width(source) <= TEXT_WIDTH;
-    text_heading(out, one_line && *source ? format("%s   %s", title, source) : title);
-    if (!one_line && *source)
+        format("%s   %s", short_name(line->kernel->recorded->name, 48), site_place(line->row));
+    if (source && text_width(title) + 3 + text_width(source) <= TEXT_WIDTH) {
+        text_heading(out, format("%s   %s", title, source));
+        return;
+    }
+    text_heading(out, title);
+    if (source)
         text_paragraph(out, "", 4, text_clipped(source, TEXT_WIDTH - 4));
 }
 
-void print_site_body(FILE *out, const struct site *site) {
+static void print_part(FILE *out, const struct line_part *part) {
+    const struct site *site = part->site;
     const struct sample_row *sample = site->example ? telling_sample(site->example) : NULL;
-    const char *mixture = site_mixture(site);
-    const char *check = site_check(site);
-    text_paragraph(out, "", 0, site_summary(site));
+    const char *mixture = part_mixture(part);
+    struct worded_access words = word_access(site, &part->totals);
+    text_paragraph(out, "", 0, part_summary(part));
     if (mixture)
         text_paragraph(out, "", 0, mixture);
     if (sample)
         print_sample(out, site, sample);
     fputc('\n', out);
-    if (site->rule)
-        text_paragraph(out, "Rule", LABEL, format("address = %s", site->rule));
-    text_paragraph(
-        out, "Cause", LABEL,
-        format("%s: %s",
-               cause_names[site->verdict.cause] ? cause_names[site->verdict.cause] : "unknown",
-               site->verdict.text));
-    EACH_ITEM (fix, site->advice.fixes) {
-        text_paragraph(out, fix == site->advice.fixes.items ? "Fix" : "Or", LABEL, fix->text);
-        text_paragraph(out, "", LABEL, fix_prediction(site, fix));
+    if (words.rule)
+        text_paragraph(out, "Rule", LABEL, format("address = %s", words.rule));
+    text_paragraph(out, "Cause", LABEL,
+                   format("%s: %s", words.cause ? words.cause : "unknown", words.cause_text));
+    EACH_ITEM (fix, words.fixes) {
+        text_paragraph(out, fix == words.fixes.items ? "Fix" : "Or", LABEL, fix->text);
+        text_paragraph(out, "", LABEL, fix->prediction);
         text_paragraph(out, "", LABEL, format("Assumes: %s", fix->assumes));
     }
-    EACH_ITEM (note, site->advice.notes)
+    EACH_ITEM (note, words.notes)
         text_paragraph(out, "Note", LABEL, *note);
+}
+
+/* The line's worst access in full, and after it only those that waste something too. */
+void print_line_body(FILE *out, const struct source_line *line) {
+    line_parts parts = parts_of(line);
+    const char *check = line_check(line);
+    print_part(out, parts.items);
+    for (size_t i = 1; i < parts.count; i++) {
+        const struct line_part *part = &parts.items[i];
+        if (i == MOST_PARTS) {
+            text_paragraph(out, "Also", LABEL,
+                           format("%s, with no more excess than that one.",
+                                  counted((int64_t)(parts.count - i), "more access")));
+            break;
+        }
+        if (excess_of(&part->totals)) {
+            fprintf(out, "\n%s:\n",
+                    line->row->file ? "On the same line"
+                                    : format("At %s", site_place(part->site->row)));
+            print_part(out, part);
+        } else {
+            text_paragraph(out, "Also", LABEL, part_summary(part));
+        }
+    }
     if (check)
         text_paragraph(out, "Check", LABEL, check);
 }
 
-static void print_warnings(FILE *out, const struct group *group, const char *subject) {
-    struct sentences warnings = group_warnings(group);
+static void print_warnings(FILE *out, const struct kernel *kernel, const char *subject) {
+    struct sentences warnings = kernel_warnings(kernel);
     EACH_ITEM (warning, warnings)
         text_paragraph(out, "Kernel", LABEL, format("%s%s", subject, *warning));
 }
 
-/* Returns whether any of those shown had no source line. */
-static bool print_sites(FILE *out, const struct profile *profile, size_t top) {
-    ranked_sites sites = rank_sites(profile);
+static void print_count(FILE *out, const struct profile *profile, size_t shown) {
+    size_t all = profile->lines.count;
     size_t wasteful = 0;
-    bool lineless = false;
-    EACH_ITEM (site, sites)
-        wasteful += excess_of(&(*site)->totals) > 0;
-    size_t candidates =
-        top && wasteful && !*profile->selection->kernel.name ? wasteful : sites.count;
-    size_t shown = 0;
-    for (size_t i = 0; i < candidates && (!top || shown < top); i++) {
-        struct site *site = sites.items[i];
-        bool first_of_group = !site->group->explained;
-        explain_group(profile, site->group);
-        struct likeness likeness = top ? likeness_of(site) : (struct likeness){0};
-        if (likeness.is_repeat)
-            continue;
-        shown++;
-        fputc('\n', out);
-        print_site_title(out, site);
-        print_site_body(out, site);
-        if (likeness.others)
-            text_paragraph(
-                out, "Alike", LABEL,
-                format("The same holds for %s on this line. The figures above are for one.",
-                       counted(likeness.others, "more instruction")));
-        if (first_of_group)
-            print_warnings(out, site->group, "");
-        lineless |= !site->row->file;
-    }
+    EACH_ITEM (line, profile->lines)
+        wasteful += line_wastes(*line);
+    const char *text = format("%zu of %s %s waste.", wasteful, counted((int64_t)all, "traced line"),
+                              wasteful == 1 ? "has" : "have");
+    if (shown < all)
+        text = format("%s --top 0 shows the other %zu too.", text, all - shown);
     fputc('\n', out);
-    text_paragraph(out, "", 0,
-                   format("%zu of %s %s excess.%s", wasteful,
-                          counted((int64_t)sites.count, "traced site"),
-                          wasteful == 1 ? "has" : "have",
-                          shown < sites.count
-                              ? format(" --top 0 shows the other %zu too.", sites.count - shown)
-                              : ""));
-    free(sites.items);
-    return lineless;
+    text_paragraph(out, "", 0, text);
 }
 
-static void print_traced(FILE *out, const struct profile *profile, size_t top) {
+static void print_lines(FILE *out, const struct profile *profile, const line_list *lines,
+                        size_t top) {
+    struct map seen = {0}; /* kernels */
+    bool lineless = false;
     size_t warned = 0;
-    if (print_sites(out, profile, top))
+    EACH_ITEM (item, *lines) {
+        const struct source_line *line = *item;
+        fputc('\n', out);
+        print_line_title(out, line);
+        print_line_body(out, line);
+        if (!map_find(&seen, line->kernel->recorded->key))
+            print_warnings(out, line->kernel, "");
+        map_obtain(&seen, line->kernel->recorded->key, sizeof(uint64_t));
+        lineless |= !line->row->file;
+    }
+    print_count(out, profile, lines->count);
+    if (lineless)
         text_paragraph(out, "", 0,
                        "To get source lines in place of offsets, compile with nvcc -lineinfo.");
-    EACH_ITEM (group, profile->groups)
-        if ((*group)->traced && !(*group)->explained && group_warnings(*group).count &&
-            (!top || warned++ < top))
-            print_warnings(out, *group, format("%s: ", text_short_name((*group)->name, 48)));
+    EACH_ITEM (item, profile->kernels) {
+        const struct kernel *kernel = *item;
+        if (!kernel->traced || map_find(&seen, kernel->recorded->key) ||
+            !kernel_warnings(kernel).count)
+            continue;
+        if (top && warned++ == top)
+            break;
+        print_warnings(out, kernel, format("%s: ", short_name(kernel->recorded->name, 48)));
+    }
 }
 
-void print_explanation(FILE *out, const struct profile *profile, size_t top) {
-    bool traced = false;
-    print_opening(out, profile);
-    EACH_ITEM (group, profile->groups)
-        traced |= (*group)->traced != NULL;
-    if (traced)
-        print_traced(out, profile, top);
-    if (traced || !profile->measured)
-        return;
-    for (size_t i = 0;
-         i < profile->groups.count && (!top || i < top) && profile->groups.items[i]->counted; i++)
-        print_group(out, profile, profile->groups.items[i]);
+static void print_counted(FILE *out, const struct profile *profile, size_t top) {
+    size_t shown = 0;
+    EACH_ITEM (kernel, profile->kernels)
+        if ((*kernel)->counted && (!top || shown++ < top))
+            print_kernel(out, *kernel);
     fputc('\n', out);
     text_paragraph(out, "", 0,
                    "Counters give averages, and ~ marks an estimate. To see which lanes hit which "
                    "sectors, and why, trace the worst kernel:");
     fputs("  ", out);
-    text_put(out, trace_command(profile, profile->groups.items[0]));
+    text_put(out, trace_command(profile, profile->kernels.items[0]));
     fputc('\n', out);
+}
+
+void print_explanation(FILE *out, const struct profile *profile, const line_list *lines,
+                       size_t top) {
+    bool traced = false;
+    print_opening(out, profile);
+    EACH_ITEM (kernel, profile->kernels)
+        traced |= (*kernel)->traced != NULL;
+    if (traced)
+        print_lines(out, profile, lines, top);
+    else if (profile->recording->measured)
+        print_counted(out, profile, top);
 }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/analysis/reading.h"
 #include "tools/render/text.h"
 
 #define ROWS_FOR_WIDTHS 1000
@@ -15,7 +14,8 @@ static void put_csv_text(FILE *out, const char *text) {
     const char *first = text + strspn(text, " ");
     bool formula = *first && strchr("=+-@\t\r", *first);
     bool quoted = formula || text[strcspn(text, ",;\"")];
-    fputs(formula ? "\"'" : quoted ? "\"" : "", out);
+    fputs(quoted ? "\"" : "", out);
+    fputs(formula ? "'" : "", out);
     for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
         char *part = format("%.*s\"\"", (int)(quote - text), text);
         text_put(out, part);
@@ -68,66 +68,92 @@ void fields_end_line(struct fields *fields) {
     fields->started = fields->heading = false;
 }
 
-static void put_row(struct fields *fields, sqlite3_stmt *rows) {
-    for (int i = 0; i < sqlite3_column_count(rows); i++) {
-        const char *name = sqlite3_column_name(rows, i);
-        int type = sqlite3_column_type(rows, i);
-        if (type == SQLITE_INTEGER)
-            field_integer(fields, name, sqlite3_column_int64(rows, i));
-        else if (type == SQLITE_FLOAT)
-            field_real(fields, name, sqlite3_column_double(rows, i));
+static void put_row(struct fields *fields, const struct sentences *columns,
+                    const struct value *row) {
+    for (size_t i = 0; i < columns->count; i++) {
+        if (row[i].type == VALUE_INTEGER)
+            field_integer(fields, columns->items[i], row[i].integer);
+        else if (row[i].type == VALUE_REAL)
+            field_real(fields, columns->items[i], row[i].real);
         else
-            field_text(fields, name, (const char *)sqlite3_column_text(rows, i));
+            field_text(fields, columns->items[i], row[i].text);
     }
 }
 
-void rows_as_json(struct json *json, const char *key, sqlite3_stmt *rows) {
+static void put_object(struct json *json, const struct sentences *columns,
+                       const struct value *row) {
+    json_open(json, NULL, '{');
+    put_row(&(struct fields){.json = json}, columns, row);
+    json_close(json, '}');
+}
+
+void table_as_json(struct json *json, const char *key, const struct table *table) {
     json_open(json, key, '[');
-    while (next_row(rows)) {
-        json_open(json, NULL, '{');
-        put_row(&(struct fields){json}, rows);
-        json_close(json, '}');
-    }
+    for (size_t i = 0; i < table->cells.count; i += table->columns.count)
+        put_object(json, &table->columns, &table->cells.items[i]);
     json_close(json, ']');
 }
 
-void rows_as_csv(FILE *out, sqlite3_stmt *rows) {
+void rows_as_json(struct json *json, const char *key, struct row_stream *rows) {
+    json_open(json, key, '[');
+    for (const struct value *row; (row = rows->next(rows));)
+        put_object(json, &rows->columns, row);
+    json_close(json, ']');
+}
+
+void rows_as_csv(FILE *out, struct row_stream *rows) {
     struct fields fields = {.out = out, .heading = true};
-    do {
-        put_row(&fields, rows);
+    EACH_ITEM (name, rows->columns)
+        begin_cell(&fields, *name);
+    fields_end_line(&fields);
+    for (const struct value *row; (row = rows->next(rows));) {
+        put_row(&fields, &rows->columns, row);
         fields_end_line(&fields);
-    } while (next_row(rows));
+    }
 }
 
-static const char *cell_text(sqlite3_stmt *rows, int column) {
-    const char *text = (const char *)sqlite3_column_text(rows, column);
-    return text ? text : "NULL";
+/* The caller frees it. */
+static char *cell_text(const struct value *cell) {
+    if (cell->type == VALUE_INTEGER)
+        return format("%" PRId64, cell->integer);
+    return format("%s", cell->text ? cell->text : "NULL");
 }
 
-static void put_cell(FILE *out, const char *text, const int *widths, int column, int columns) {
+static void put_cell(FILE *out, const char *text, const int *widths, size_t column,
+                     size_t columns) {
     bool last = column + 1 == columns;
     text_cell(out, text, last && widths[column] > 0 ? 0 : widths[column]);
     fputs(last ? "\n" : "  ", out);
 }
 
 /* The first rows set the columns' widths. Numbers stand to the right. */
-void rows_as_text(FILE *out, sqlite3_stmt *rows) {
-    int columns = sqlite3_column_count(rows);
-    int *widths = allocate((size_t)columns, sizeof *widths);
+void rows_as_text(FILE *out, struct row_stream *rows) {
+    size_t columns = rows->columns.count;
+    int *widths = allocate(columns, sizeof *widths);
     struct sentences held = {0};
-    bool more = true;
-    for (int row = 0; row < ROWS_FOR_WIDTHS && (more = !row || next_row(rows)); row++) {
-        for (int i = 0; i < columns; i++) {
-            bool numeric = widths[i] < 0 || (row && sqlite3_column_type(rows, i) <= SQLITE_FLOAT);
-            const char *text =
-                SAY(&held, "%s", row ? cell_text(rows, i) : sqlite3_column_name(rows, i));
-            widths[i] = MAX(abs(widths[i]), (int)text_width(text)) * (numeric ? -1 : 1);
+    for (size_t i = 0; i < columns; i++) {
+        *APPEND(held) = rows->columns.items[i];
+        widths[i] = (int)text_width(rows->columns.items[i]);
+    }
+    const struct value *row = rows->next(rows);
+    for (int seen = 1; row && seen < ROWS_FOR_WIDTHS; seen++, row = rows->next(rows)) {
+        for (size_t i = 0; i < columns; i++) {
+            bool numeric =
+                widths[i] < 0 || row[i].type == VALUE_INTEGER || row[i].type == VALUE_REAL;
+            const char *text = cell_text(&row[i]);
+            int width = MAX(abs(widths[i]), (int)text_width(text));
+            widths[i] = numeric ? -width : width;
+            *APPEND(held) = text;
         }
     }
-    for (size_t i = 0; i < held.count; i++)
-        put_cell(out, held.items[i], widths, (int)(i % (size_t)columns), columns);
-    while (more && next_row(rows))
-        for (int i = 0; i < columns; i++)
-            put_cell(out, cell_text(rows, i), widths, i, columns);
+    for (size_t i = 0; columns && i < held.count; i++)
+        put_cell(out, held.items[i], widths, i % columns, columns);
+    for (; row; row = rows->next(rows)) {
+        for (size_t i = 0; i < columns; i++) {
+            char *text = cell_text(&row[i]);
+            put_cell(out, text, widths, i, columns);
+            free(text);
+        }
+    }
     free(widths);
 }

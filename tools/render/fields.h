@@ -2,8 +2,7 @@
 #ifndef SECTORLENS_FIELDS_H
 #define SECTORLENS_FIELDS_H
 
-#include <sqlite3.h>
-
+#include "tools/load/table.h"
 #include "tools/render/json.h"
 
 struct fields {
@@ -18,9 +17,11 @@ void field_count(struct fields *fields, const char *name, int64_t count);
 void field_real(struct fields *fields, const char *name, double value);
 void fields_end_line(struct fields *fields);
 
-/* Each steps a statement to its end, and dies if it fails. */
-void rows_as_json(struct json *json, const char *key, sqlite3_stmt *rows);
-void rows_as_csv(FILE *out, sqlite3_stmt *rows);
-void rows_as_text(FILE *out, sqlite3_stmt *rows);
+void table_as_json(struct json *json, const char *key, const struct table *table);
+
+/* Each reads the stream to its end. */
+void rows_as_json(struct json *json, const char *key, struct row_stream *rows);
+void rows_as_csv(FILE *out, struct row_stream *rows);
+void rows_as_text(FILE *out, struct row_stream *rows);
 
 #endif

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/analysis/traces.h"
 #include "tools/render/document.h"
 
 extern const char page_html[], page_css[], page_js[];
@@ -13,16 +12,16 @@ extern const char page_html[], page_css[], page_js[];
 #define CHART_POINTS 60
 
 /* Each point is the mean of a stretch of launches. */
-static void put_series(struct json *json, const char *key, const struct tally *tally,
+static void put_series(struct json *json, const char *key, const struct launch_sums *sums,
                        bool durations) {
-    size_t count = tally ? tally->points.count : 0;
+    size_t count = sums ? sums->points.count : 0;
     size_t points = MIN(count, CHART_POINTS);
     json_open(json, key, '[');
     for (size_t point = 0; point < points; point++) {
         int64_t sum = 0;
         int64_t known = 0;
         for (size_t i = point * count / points; i < (point + 1) * count / points; i++) {
-            const struct launch_point *launch = &tally->points.items[i];
+            const struct launch_point *launch = &sums->points.items[i];
             int64_t value =
                 durations ? launch->duration : launch->load_sectors + launch->store_sectors;
             sum += MAX(value, 0);
@@ -33,18 +32,20 @@ static void put_series(struct json *json, const char *key, const struct tally *t
     json_close(json, ']');
 }
 
-static void put_page_kernel(struct json *json, const struct profile *profile, struct group *group) {
-    explain_group(profile, group);
+static void put_page_kernel(struct json *json, const struct kernel *kernel) {
+    size_t shown = 0;
     json_open(json, NULL, '{');
-    put_kernel(json, group);
-    put_series(json, "sector_series", group->shown, false);
-    put_series(json, "duration_series", group->counted, true);
-    json_count(json, "site_count", (int64_t)group->sites.count);
+    put_kernel(json, kernel);
+    put_series(json, "sector_series", kernel->shown, false);
+    put_series(json, "duration_series", kernel->counted, true);
+    json_count(json, "site_count", (int64_t)kernel->sites.count);
     json_open(json, "sites", '[');
-    for (size_t i = 0; i < MIN(group->sites.count, SITES_PER_KERNEL); i++) {
-        json_open(json, NULL, '{');
-        put_site(json, &group->sites.items[i]);
-        json_close(json, '}');
+    EACH_ITEM (line, kernel->lines) {
+        for (size_t i = 0; i < line->site_count && shown < SITES_PER_KERNEL; i++, shown++) {
+            json_open(json, NULL, '{');
+            put_site(json, &line->sites[i]);
+            json_close(json, '}');
+        }
     }
     json_close(json, ']');
     json_close(json, '}');
@@ -54,16 +55,16 @@ static void put_data(FILE *out, const struct profile *profile) {
     char *data;
     size_t size;
     size_t shown = 0;
-    struct json json = {open_memstream(&data, &size)};
+    struct json json = {.out = open_memstream(&data, &size)};
     if (!json.out)
         die("out of memory");
     json_open(&json, NULL, '{');
     put_recording(&json, profile);
     json_open(&json, "kernels", '[');
-    while (shown < profile->groups.count && ftell(json.out) < DATA_BYTES)
-        put_page_kernel(&json, profile, profile->groups.items[shown++]);
+    while (shown < MIN(profile->kernels.count, PAGE_KERNELS) && ftell(json.out) < DATA_BYTES)
+        put_page_kernel(&json, profile->kernels.items[shown++]);
     json_close(&json, ']');
-    json_count(&json, "omitted", (int64_t)(profile->groups.count - shown));
+    json_count(&json, "omitted", (int64_t)(profile->kernels.count - shown));
     json_close(&json, '}');
     fclose(json.out);
     fwrite(data, 1, size, out);

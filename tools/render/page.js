@@ -55,7 +55,7 @@ function describeLane(site, lane) {
   if (thread[2] >= site.block_z) return `Lane ${lane} holds no thread.`;
   const offset = site.sample.offsets[lane];
   return `Lane ${lane} is thread (${thread.join(", ")})` + (offset === null ? ", and is inactive." :
-    `: ${site.width} bytes at ${site.sample.base} ${offset < 0 ? "-" : "+"} ${Math.abs(offset)}`);
+    `: ${site.width} ${site.width === 1 ? "byte" : "bytes"} at ${site.sample.base} ${offset < 0 ? "-" : "+"} ${Math.abs(offset)}`);
 }
 
 // Gives the drawing, and for each lane its unit (a sector or a bank), its piece of it and a name.

@@ -3,11 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "tools/analysis/rule.h"
+#include "tools/analysis/footprint.h"
 #include "tools/render/text.h"
 #include "tools/util.h"
 
 #define MOST_ROWS 8
+#define BAR_WIDTH 11
 #define ROWS_BEFORE_ALIKE 4
 
 /* A sector, or a bank. */
@@ -35,7 +36,7 @@ static struct cell *cell_for(struct cell *cells, size_t *count, uint64_t number)
         at++;
     if (at == *count || cells[at].number != number) {
         memmove(&cells[at + 1], &cells[at], ((*count)++ - at) * sizeof *cells);
-        cells[at] = (struct cell){number};
+        cells[at] = (struct cell){.number = number};
     }
     return &cells[at];
 }
@@ -44,14 +45,21 @@ static size_t rows_to_show(const struct cell *cells, size_t count, bool *alike) 
     *alike = true;
     for (size_t i = ROWS_BEFORE_ALIKE; i < count; i++)
         *alike &= cells[i].used == cells[ROWS_BEFORE_ALIKE - 1].used;
-    return count <= ROWS_BEFORE_ALIKE + 1 ? count
-           : *alike                       ? ROWS_BEFORE_ALIKE
-                                          : MIN(count, MOST_ROWS);
+    if (count <= ROWS_BEFORE_ALIKE + 1)
+        return count;
+    return *alike ? ROWS_BEFORE_ALIKE : MIN(count, MOST_ROWS);
 }
 
 static void print_rest(FILE *out, size_t rest, bool alike) {
     if (rest)
         fprintf(out, "  %-14s%zu more%s\n", "...", rest, alike ? " alike" : "");
+}
+
+/* `used` has a bit for each of a word's bytes. */
+static const char *shade_of(unsigned used) {
+    if (used == 0xf)
+        return "█";
+    return used ? "▒" : "░";
 }
 
 static void print_sectors(FILE *out, const struct site_row *site, const struct sample_row *sample) {
@@ -73,7 +81,7 @@ static void print_sectors(FILE *out, const struct site_row *site, const struct s
         fprintf(out, "  +%-13" PRIu64, (cells[i].number - cells[0].number) * SECTOR_BYTES);
         for (unsigned byte = 0; byte < SECTOR_BYTES; byte += 4) {
             unsigned word = cells[i].used >> byte & 0xf;
-            fputs(word == 0xf ? "█" : word ? "▒" : "░", out);
+            fputs(shade_of(word), out);
         }
         fprintf(out, "        %s\n", lanes_text(cells[i].lanes));
     }
@@ -117,12 +125,9 @@ static void print_banks(FILE *out, const struct site_row *site, const struct sam
                     ? format("%" PRIu64 "-%" PRIu64, cells[i].number, cells[i].number + banks - 1)
                     : format("%" PRIu64, cells[i].number),
                 cells[i].used);
-        for (unsigned turn = 0; turn < 13; turn++)
-            fputs(turn < MIN(cells[i].used, 11)      ? "█"
-                  : turn == 11 && cells[i].used > 11 ? "+"
-                                                     : " ",
-                  out);
-        fprintf(out, "%s\n", lanes_text(cells[i].lanes));
+        for (unsigned turn = 0; turn < BAR_WIDTH; turn++)
+            fputs(turn < cells[i].used ? "█" : " ", out);
+        fprintf(out, "%c %s\n", cells[i].used > BAR_WIDTH ? '+' : ' ', lanes_text(cells[i].lanes));
     }
     print_rest(out, count - shown, alike);
 }

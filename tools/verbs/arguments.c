@@ -1,7 +1,5 @@
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "tools/verbs/verbs.h"
 
@@ -14,6 +12,30 @@ void print_help(FILE *out, const char *section) {
     const char *start = strstr(help_txt, mark) + strlen(mark);
     const char *end = strstr(start, "\n== ");
     fwrite(start, 1, end ? (size_t)(end - start) : strlen(start), out);
+}
+
+/* The options whose values add up. Any other would lose its first value to a second. */
+static const char *const repeatable[] = {"kernel", "kernel-name", "exclude-kernel",
+                                         "mode",   "metrics",     "nvtx-include"};
+
+struct given {
+    int code;
+    const char *value;
+};
+
+static void refuse_second_value(int code, const struct option *options) {
+    static LIST(struct given) given;
+    while (options->name && options->val != code)
+        options++;
+    if (!options->name || !options->has_arg ||
+        find_word(trimmed(options->name, strlen(options->name)), repeatable,
+                  COUNT_OF(repeatable)) >= 0)
+        return;
+    EACH_ITEM (earlier, given)
+        if (earlier->code == code && strcmp(earlier->value, optarg) != 0)
+            die("--%s takes one value, but is given both '%s' and '%s'", options->name,
+                earlier->value, optarg);
+    *APPEND(given) = (struct given){.code = code, .value = optarg};
 }
 
 int next_option(int argc, char **argv, const char *letters, const struct option *options) {
@@ -30,6 +52,7 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
     if (option == '?')
         die("%s has no option %s; see `sectorlens %s --help`", argv[0],
             optopt > 0 && optopt < 128 ? format("-%c", optopt) : argv[optind - 1], argv[0]);
+    refuse_second_value(option, options);
     return option;
 }
 
@@ -77,7 +100,10 @@ static void guess_format(struct reading *reading) {
 void reading_option(struct reading *reading, int option) {
     static const char *const groupings[] = {"kernel", "nvtx"};
     struct error error;
-    if (option == 'k' && !kernel_filter_parse(&reading->selection.kernel, optarg, &error))
+    if (option == 'k' && !kernel_filter_parse(&reading->selection.filter, optarg, &error))
+        die("%s", error.text);
+    if (option == OPTION_EXCLUDE &&
+        !kernel_filter_exclude(&reading->selection.filter, optarg, &error))
         die("%s", error.text);
     if (option == 'o') {
         reading->output = optarg;
@@ -102,28 +128,12 @@ const char *database_argument(int argc, char **argv) {
     if (argc - optind > 1)
         die("%s reads one database, but '%s' follows it; `sectorlens merge` joins several", argv[0],
             argv[optind + 1]);
-    return optind < argc ? argv[optind] : variable && *variable ? variable : DEFAULT_DATABASE;
+    if (optind < argc)
+        return argv[optind];
+    return variable && *variable ? variable : DEFAULT_DATABASE;
 }
 
-FILE *open_output(const struct reading *reading) {
-    static const char magic[] = "SQLite format 3";
-    char start[sizeof magic] = "";
-    struct stat status;
-    if (!reading->output || strcmp(reading->output, "-") == 0)
-        return stdout;
-    FILE *file = stat(reading->output, &status) == 0 && S_ISREG(status.st_mode)
-                     ? fopen(reading->output, "re")
-                     : NULL;
-    if (file && fread(start, sizeof start, 1, file) && memcmp(start, magic, sizeof magic) == 0)
-        die("%s is a database, and -o would overwrite it", reading->output);
-    if (file)
-        fclose(file);
-    if (!(file = fopen(reading->output, "we")))
-        die("cannot write %s: %s", reading->output, strerror(errno));
-    return file;
-}
-
-void close_output(FILE *out) {
-    if (fflush(out) != 0 || ferror(out) || (out != stdout && fclose(out) != 0))
-        die("cannot write the output: %s", strerror(errno));
+struct profile *profile_argument(int argc, char **argv, const struct selection *selection) {
+    return read_profile(
+        recording_open(database_argument(argc, argv), selection, selection->recording));
 }

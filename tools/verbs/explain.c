@@ -4,6 +4,19 @@
 
 #define DEFAULT_TOP 10
 
+/* Lines without waste are shown only when they were asked for, or when there are no others. */
+static line_list lines_to_show(const struct profile *profile, size_t top) {
+    bool any_waste = false;
+    line_list lines = {0};
+    EACH_ITEM (line, profile->lines)
+        any_waste |= line_wastes(*line);
+    bool all = !top || !any_waste || *profile->recording->selection->filter.name;
+    EACH_ITEM (line, profile->lines)
+        if ((all || line_wastes(*line)) && (!top || lines.count < top))
+            *APPEND(lines) = *line;
+    return lines;
+}
+
 int verb_explain(int argc, char **argv) {
     static const struct option options[] = {READING_OPTIONS,
                                             {"top", required_argument, NULL, OPTION_TOP},
@@ -12,12 +25,16 @@ int verb_explain(int argc, char **argv) {
     static struct reading reading = {.last_format = FORMAT_JSON, .top = DEFAULT_TOP};
     for (int option; (option = next_option(argc, argv, "k:o:", options)) != -1;)
         reading_option(&reading, option);
-    struct profile *profile = profile_load(database_argument(argc, argv), &reading.selection);
+    struct profile *profile = profile_argument(argc, argv, &reading.selection);
+    line_list lines = lines_to_show(profile, reading.format == FORMAT_JSON ? 0 : reading.top);
+    EACH_ITEM (line, lines)
+        explain_kernel(profile, (*line)->kernel);
+
     FILE *out = open_output(&reading);
     if (reading.format == FORMAT_JSON)
         write_explanation_json(out, profile);
     else
-        print_explanation(out, profile, reading.top);
+        print_explanation(out, profile, &lines, reading.top);
     close_output(out);
     return 0;
 }

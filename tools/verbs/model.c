@@ -1,11 +1,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/analysis/model.h"
+#include "tools/parked/model.h"
 #include "tools/render/document.h"
 #include "tools/render/terminal.h"
 #include "tools/render/text.h"
 #include "tools/verbs/verbs.h"
+#include "tools/wording/access.h"
 
 #define MAX_THREADS 1024
 #define DEFAULT_GRID 32
@@ -146,9 +147,10 @@ static void print_sweep(const sites *found, bool shared) {
            "efficiency", "cause");
     EACH_ITEM (item, *found) {
         const struct site_totals *totals = &(*item)->totals;
-        const char *cause = cause_names[(*item)->verdict.cause];
-        printf("%-10s %18s %12s %18s %11s  %s\n", size_text((*item)->group->shape.block),
-               count_text(totals->cost), ratio_text(ratio(totals->cost, totals->requests)),
+        const char *cause = word_access(*item, totals).cause;
+        printf("%-10s %18s %12s %18s %11s  %s\n",
+               size_text((*item)->line->kernel->recorded->shape.block), count_text(totals->cost),
+               ratio_text(ratio(totals->cost, totals->requests)),
                shared ? "-" : ratio_text(ratio(totals->lines, totals->requests)),
                percent_text(ratio(totals->ideal, totals->cost)), cause ? cause : "-");
     }
@@ -196,9 +198,10 @@ int verb_model(int argc, char **argv) {
         print_json(&found);
     } else if (site) {
         text_heading(stdout,
-                     format("Predicted for grid %s: %s %s", size_text(site->group->shape.grid),
+                     format("Predicted for grid %s: %s %s",
+                            size_text(site->line->kernel->recorded->shape.grid),
                             count_text(site->totals.cost), shared ? "wavefronts" : "L1 sectors"));
-        print_site_body(stdout, site);
+        print_line_body(stdout, site->line);
     } else {
         print_sweep(&found, shared);
     }

@@ -1,12 +1,9 @@
-#include <string.h>
-
-#include "tools/analysis/reading.h"
 #include "tools/render/fields.h"
 #include "tools/verbs/verbs.h"
 
-static void print_rows(FILE *out, sqlite3_stmt *rows, enum format format) {
+static void print_rows(FILE *out, struct row_stream *rows, enum format format) {
     if (format == FORMAT_JSON)
-        rows_as_json(&(struct json){out, true}, NULL, rows);
+        rows_as_json(&(struct json){.out = out, .indented = true}, NULL, rows);
     else if (format == FORMAT_CSV)
         rows_as_csv(out, rows);
     else
@@ -22,21 +19,14 @@ int verb_query(int argc, char **argv) {
         reading_option(&reading, option);
     if (optind == argc || argc - optind > 2)
         die("query takes a database and the SQL, in quotes; see `sectorlens query --help`");
-    sqlite3 *database = open_database(database_argument(argc - 1, argv));
-    FILE *out = NULL;
-    for (const char *sql = argv[argc - 1]; *sql;) {
-        sqlite3_stmt *rows;
-        if (sqlite3_prepare_v2(database, sql, -1, &rows, &sql) != SQLITE_OK)
-            die("the SQL cannot be run: %s", sqlite3_errmsg(database));
-        if (rows && !sqlite3_stmt_readonly(rows))
-            die("query only reads; use sqlite3 to change a database");
-        out = out ? out : open_output(&reading);
-        if (rows && sqlite3_column_count(rows))
-            print_rows(out, rows, reading.format);
-        else if (rows)
-            next_row(rows);
-        sqlite3_finalize(rows);
-    }
-    close_output(out ? out : stdout);
+    struct query *query = query_open(database_argument(argc - 1, argv), argv[argc - 1]);
+    struct row_stream *rows = query_next(query);
+    if (reading.format != FORMAT_TEXT && query_has_more(query))
+        die("JSON and CSV hold one table, and this SQL gives several; run each statement by "
+            "itself");
+    FILE *out = open_output(&reading);
+    for (; rows; rows = query_next(query))
+        print_rows(out, rows, reading.format);
+    close_output(out);
     return 0;
 }

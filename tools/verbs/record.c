@@ -13,7 +13,7 @@
 #include "collector/vendor/sanitizer_library.h"
 #include "common/command.h"
 #include "schema/writer.h"
-#include "tools/analysis/reading.h"
+#include "tools/load/sql.h"
 #include "tools/probe.h"
 #include "tools/render/text.h"
 #include "tools/verbs/verbs.h"

@@ -4,32 +4,12 @@
 
 #define DEFAULT_TOP 20
 
-static void is_wanted(sqlite3_context *context, int count, sqlite3_value **values) {
-    (void)count;
-    sqlite3_result_int(context, kernel_filter_matches(sqlite3_user_data(context),
-                                                      (const char *)sqlite3_value_text(values[0])));
-}
-
-/* launch_summary, with a column for each metric that was asked for. */
-static sqlite3_stmt *launch_rows(const struct profile *profile, struct kernel_filter *filter) {
-    struct sentences metrics = requested_metrics(profile);
-    sqlite3_str *sql = sqlite3_str_new(NULL);
-    sqlite3_stmt *rows;
-    sqlite3_create_function(profile->database, "is_wanted", 1, SQLITE_UTF8, filter, is_wanted, NULL,
-                            NULL);
-    sqlite3_str_appendall(sql, "SELECT *");
-    EACH_ITEM (name, metrics)
-        sqlite3_str_appendf(sql,
-                            ", (SELECT value FROM launch_metric WHERE launch_id = l.launch_id AND "
-                            "metric = %Q) AS \"%w\"",
-                            *name, *name);
-    sqlite3_str_appendf(sql,
-                        " FROM launch_summary l WHERE recording_id = %lld AND is_wanted(base_name)",
-                        (long long)profile->recording);
-    if (sqlite3_prepare_v2(profile->database, sqlite3_str_finish(sql), -1, &rows, NULL) !=
-        SQLITE_OK)
-        die("cannot list the launches: %s", sqlite3_errmsg(profile->database));
-    return rows;
+static void print_launches(FILE *out, const struct profile *profile) {
+    print_opening(out, profile);
+    EACH_ITEM (run, profile->recording->runs) {
+        print_launch_heading(out, run);
+        list_launches(profile->recording, run, print_launch, out);
+    }
 }
 
 int verb_report(int argc, char **argv) {
@@ -44,19 +24,23 @@ int verb_report(int argc, char **argv) {
         reading_option(&reading, option);
         launches |= option == FIRST_OWN_OPTION;
     }
-    struct kernel_filter *filter = &reading.selection.kernel;
-    struct profile *profile = profile_load(database_argument(argc, argv), &reading.selection);
+    struct profile *profile = profile_argument(argc, argv, &reading.selection);
+    if (reading.format == FORMAT_HTML)
+        explain_kernels(profile, PAGE_KERNELS);
+    else if (reading.format == FORMAT_TEXT && !launches)
+        explain_kernels(profile, reading.top);
+
     FILE *out = open_output(&reading);
     if (reading.format == FORMAT_HTML)
         write_page(out, profile);
     else if (reading.format == FORMAT_JSON)
-        write_report_json(out, profile, launches ? launch_rows(profile, filter) : NULL);
+        write_report_json(out, profile, launches ? stream_launches(profile->recording) : NULL);
     else if (reading.format == FORMAT_CSV && launches)
-        rows_as_csv(out, launch_rows(profile, filter));
+        rows_as_csv(out, stream_launches(profile->recording));
     else if (reading.format == FORMAT_CSV)
         write_report_csv(out, profile);
     else if (launches)
-        print_launches(out, profile, filter);
+        print_launches(out, profile);
     else
         print_report(out, profile, reading.top);
     close_output(out);

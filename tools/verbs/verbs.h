@@ -5,7 +5,10 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "tools/analysis/profile.h"
+#include "tools/load/load.h"
+#include "tools/verbs/stages.h"
+#include "tools/wording/names.h"
+#include "tools/wording/numbers.h"
 
 #define VERBS(X)                                                                                   \
     X(record)                                                                                      \
@@ -26,7 +29,8 @@ VERBS(DECLARE_VERB)
 /* Prints a section of help.txt. */
 void print_help(FILE *out, const char *section);
 
-/* getopt_long that answers --help and dies of a bad option. `letters` is as for getopt. */
+/* getopt_long that answers --help and dies of a bad option, or of one that takes a single value and
+ * is given two. `letters` is as for getopt. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);
 
 #define HELP_OPTION                                                                                \
@@ -52,20 +56,37 @@ struct reading {
     size_t top;
 };
 
-enum { OPTION_FORMAT = 256, OPTION_RECORDING, OPTION_TOP, OPTION_GROUP_BY, FIRST_OWN_OPTION };
+enum {
+    OPTION_FORMAT = 256,
+    OPTION_EXCLUDE,
+    OPTION_RECORDING,
+    OPTION_TOP,
+    OPTION_GROUP_BY,
+    FIRST_OWN_OPTION
+};
+
+/* clang-format off */
+#define SELECTING_OPTIONS                                                                          \
+    {"kernel", required_argument, NULL, 'k'},                                                      \
+    {"exclude-kernel", required_argument, NULL, OPTION_EXCLUDE},                                   \
+    {"recording", required_argument, NULL, OPTION_RECORDING}
 
 #define READING_OPTIONS                                                                            \
-    {"kernel", required_argument, NULL, 'k'}, {"format", required_argument, NULL, OPTION_FORMAT},  \
-        {"recording", required_argument, NULL, OPTION_RECORDING}, {                                \
-        "output", required_argument, NULL, 'o'                                                     \
-    }
+    SELECTING_OPTIONS,                                                                             \
+    {"format", required_argument, NULL, OPTION_FORMAT},                                            \
+    {"output", required_argument, NULL, 'o'}
+/* clang-format on */
 
 void reading_option(struct reading *reading, int option);
 
 /* The one database named after the options, or the default one. */
 const char *database_argument(int argc, char **argv);
 
-/* Standard output, or the file of -o, which must not be a database. */
+/* Opens, reads and analyses the recording that the command line names. */
+struct profile *profile_argument(int argc, char **argv, const struct selection *selection);
+
+/* Standard output, or the file of -o, which must not be a database. A file keeps what it held until
+ * close_output has succeeded. */
 FILE *open_output(const struct reading *reading);
 
 /* Dies if anything failed to be written. */

@@ -1,0 +1,156 @@
+#include "tools/analysis/figures.h"
+
+#include <math.h>
+#include <string.h>
+
+const struct direction directions[2] = {[OP_LOAD] = {.requests = LOAD_REQUESTS,
+                                                     .sectors = LOAD_SECTORS,
+                                                     .l2_sectors = L2_READ_SECTORS,
+                                                     .l2_requests = L2_READ_REQUESTS,
+                                                     .dram_sectors = DRAM_READ_SECTORS},
+                                        [OP_STORE] = {.requests = STORE_REQUESTS,
+                                                      .sectors = STORE_SECTORS,
+                                                      .l2_sectors = L2_WRITE_SECTORS,
+                                                      .l2_requests = L2_WRITE_REQUESTS,
+                                                      .dram_sectors = DRAM_WRITE_SECTORS}};
+
+int64_t measured_launches(const struct launch_sums *sums) {
+    return sums ? sums->by_status[STATUS_MEASURED] : 0;
+}
+
+int64_t launches_run(const struct launch_sums *sums) {
+    return sums ? sums->launches - sums->by_status[STATUS_REJECTED] : 0;
+}
+
+int64_t figure_sum(const struct launch_sums *sums, enum figure figure) {
+    if (!measured_launches(sums) || sums->known[figure] != measured_launches(sums))
+        return UNKNOWN;
+    return sums->sums[figure];
+}
+
+double figure_mean(const struct launch_sums *sums, enum figure figure) {
+    return ratio(figure_sum(sums, figure), measured_launches(sums));
+}
+
+double sectors_per_request(int64_t sectors, int64_t requests) {
+    double value = ratio(sectors, requests);
+    return value >= 1 && value <= WARP_SIZE ? value : NAN;
+}
+
+double kernel_sectors_per_request(const struct kernel *kernel, enum op op) {
+    return sectors_per_request(figure_sum(kernel->shown, directions[op].sectors),
+                               figure_sum(kernel->shown, directions[op].requests));
+}
+
+double level_per_request(const struct kernel *kernel, enum op op, double sectors_a_launch) {
+    double value = sectors_a_launch / figure_mean(kernel->shown, directions[op].requests);
+    return !isnan(kernel_sectors_per_request(kernel, op)) && value <= WARP_SIZE ? value : NAN;
+}
+
+double figure_per_warp(const struct kernel *kernel, const struct launch_sums *sums,
+                       enum figure figure) {
+    int64_t warps = warps_in(&kernel->recorded->shape);
+    return warps > 0 ? figure_mean(sums, figure) / (double)warps : NAN;
+}
+
+double sectors_per_launch(const struct kernel *kernel) {
+    return figure_mean(kernel->shown, LOAD_SECTORS) + figure_mean(kernel->shown, STORE_SECTORS);
+}
+
+double line_cost_per_launch(const struct source_line *line) {
+    return ratio(line->totals.cost, measured_launches(line->kernel->traced));
+}
+
+struct site_totals space_totals(const struct kernel *kernel, enum space space) {
+    struct site_totals totals = {0};
+    for (int op = 0; op < OP_COUNT; op++)
+        totals_add(&totals, &kernel->totals[space][op], 1);
+    return totals;
+}
+
+double space_efficiency(const struct kernel *kernel, enum space space) {
+    struct site_totals totals = space_totals(kernel, space);
+    return ratio(totals.ideal, totals.cost);
+}
+
+double excess_reaching_l2(const struct kernel *kernel, enum op op) {
+    const struct site_totals *totals = &kernel->totals[SPACE_GLOBAL][op];
+    if (op == OP_ATOMIC || !excess_of(totals) || kernel->agreement == DIFFERENT_LAUNCHES)
+        return NAN;
+    double at_l2 = figure_mean(kernel->counted, directions[op].l2_sectors) *
+                   (double)measured_launches(kernel->traced);
+    double part = (at_l2 - (double)totals->ideal) / (double)excess_of(totals);
+    return isnan(part) ? NAN : fmin(fmax(part, 0), 1);
+}
+
+double metric_mean(const struct kernel *kernel, const char *name) {
+    EACH_ITEM (metric, kernel->metrics)
+        if (strcmp(metric->name, name) == 0)
+            return metric->sum / (double)metric->launches;
+    return NAN;
+}
+
+static int by_value(const void *left, const void *right) {
+    return ORDER(*(const double *)left, *(const double *)right);
+}
+
+/* Sorts the values. */
+static double median_of(double *values, size_t count) {
+    qsort(values, count, sizeof *values, by_value);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+/* The spread is the median distance from the median, which a slow first launch does not move. For
+ * normal noise, 1.86 times that over the root of the count is the median's standard error. Too few
+ * launches show no spread, and are taken to vary as single launches usually do. */
+#define ERROR_PER_SPREAD 1.86
+#define FEWEST_FOR_SPREAD 3
+#define USUAL_SPREAD 0.01
+#define USUAL_SPREAD_NS 100
+
+struct durations kernel_durations(const struct kernel *kernel) {
+    LIST(double) times = {0};
+    if (kernel->counted)
+        EACH_ITEM (point, kernel->counted->points)
+            if (point->duration != UNKNOWN)
+                *APPEND(times) = (double)point->duration;
+    if (!times.count)
+        return (struct durations){.median = NAN, .error = NAN};
+    double median = median_of(times.items, times.count);
+    EACH_ITEM (time, times)
+        *time = fabs(*time - median);
+    double spread = median_of(times.items, times.count);
+    if (times.count < FEWEST_FOR_SPREAD)
+        spread = fmax(spread, USUAL_SPREAD * median + USUAL_SPREAD_NS);
+    free(times.items);
+    return (struct durations){.median = median,
+                              .error = ERROR_PER_SPREAD * spread / sqrt((double)times.count)};
+}
+
+/* A kernel that only stores needs no input. One that reads shared memory and never wrote it, or has
+ * no global access at all, must get its data some other way. */
+static bool has_unseen_input(const struct kernel *kernel) {
+    const struct site_totals *shared = kernel->totals[SPACE_SHARED];
+    if (kernel->totals[SPACE_GLOBAL][OP_LOAD].requests)
+        return false;
+    if (shared[OP_LOAD].requests && !shared[OP_STORE].requests && !shared[OP_ATOMIC].requests)
+        return true;
+    return !space_totals(kernel, SPACE_GLOBAL).requests;
+}
+
+struct blind_spots blind_spots_of(const struct kernel *kernel) {
+    struct blind_spots spots = {0};
+    if (!kernel->traced)
+        return spots;
+    if (!kernel->counted || kernel->agreement == DIFFERENT_LAUNCHES) {
+        spots.unseen_input = has_unseen_input(kernel);
+        return spots;
+    }
+    for (enum op op = OP_LOAD; op <= OP_STORE; op++) {
+        int64_t seen = kernel->totals[SPACE_GLOBAL][op].cost + kernel->totals[SPACE_LOCAL][op].cost;
+        spots.traced[op] = ratio(seen, measured_launches(kernel->traced));
+        spots.at_l2[op] = figure_mean(kernel->counted, directions[op].l2_sectors);
+        spots.beyond_trace[op] = spots.at_l2[op] > spots.traced[op] * 1.1 + NOISE_SECTORS;
+    }
+    return spots;
+}

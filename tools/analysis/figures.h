@@ -1,0 +1,64 @@
+/* Sums, means and ratios of a kernel's figures. */
+#ifndef SECTORLENS_ANALYSIS_FIGURES_H
+#define SECTORLENS_ANALYSIS_FIGURES_H
+
+#include "tools/analysis/profile.h"
+
+#define NOISE_SECTORS 64 /* a launch's own housekeeping, as seen at L2 */
+
+/* The figures of loads, and of stores. */
+struct direction {
+    enum figure requests, sectors, l2_sectors, l2_requests, dram_sectors;
+};
+extern const struct direction directions[2];
+
+/* Over the measured launches; UNKNOWN or NaN unless all of them have it. `sums` may be NULL. */
+int64_t figure_sum(const struct launch_sums *sums, enum figure figure);
+double figure_mean(const struct launch_sums *sums, enum figure figure);
+int64_t measured_launches(const struct launch_sums *sums);
+
+/* Those that reached the GPU, measured or not. */
+int64_t launches_run(const struct launch_sums *sums);
+
+/* NaN where it is unknown, or where no request could have such a ratio. `op` is a load or store. */
+double sectors_per_request(int64_t sectors, int64_t requests);
+double kernel_sectors_per_request(const struct kernel *kernel, enum op op);
+double level_per_request(const struct kernel *kernel, enum op op, double sectors_a_launch);
+double figure_per_warp(const struct kernel *kernel, const struct launch_sums *sums,
+                       enum figure figure);
+
+/* Global loads and stores at L1. NaN if not measured. */
+double sectors_per_launch(const struct kernel *kernel);
+
+/* In sectors, or for shared memory in wavefronts. */
+double line_cost_per_launch(const struct source_line *line);
+
+/* Over all traced launches and every op. */
+struct site_totals space_totals(const struct kernel *kernel, enum space space);
+
+/* Ideal over actual; NaN without a traced access to that space. */
+double space_efficiency(const struct kernel *kernel, enum space space);
+
+/* The part of a direction's excess L1 sectors that also went to L2. NaN unless it was both counted
+ * and traced, and has excess. */
+double excess_reaching_l2(const struct kernel *kernel, enum op op);
+
+/* A metric's mean over the kernel's launches, or NaN. */
+double metric_mean(const struct kernel *kernel, const char *name);
+
+/* NaN throughout if no launch was timed. */
+struct durations {
+    double median;
+    double error; /* the median's standard error */
+};
+struct durations kernel_durations(const struct kernel *kernel);
+
+/* What the trace of a kernel cannot have seen. */
+struct blind_spots {
+    double at_l2[2], traced[2]; /* sectors a launch, by op */
+    bool beyond_trace[2];       /* L2 saw more than the trace accounts for */
+    bool unseen_input; /* there are no counters to tell, but its data comes from somewhere */
+};
+struct blind_spots blind_spots_of(const struct kernel *kernel);
+
+#endif

@@ -1,0 +1,203 @@
+/* Sums launches by kernel shape. That is done here and not in SQL, which would sort them first. */
+#include <string.h>
+
+#include "tools/load/reader.h"
+
+/* Keys are hashes, so their low bits find most objects without a walk down the tree. */
+struct index {
+    struct map map;
+    struct {
+        uint64_t key;
+        void *object;
+    } recent[1 << 13];
+};
+
+/* The columns of a launch beside its figures. There may be millions of rows, so each name is looked
+ * up once. */
+#define LAUNCH_COLUMNS(X)                                                                          \
+    X(id)                                                                                          \
+    X(shape_id)                                                                                    \
+    X(nvtx_id)                                                                                     \
+    X(status)                                                                                      \
+    X(reason)                                                                                      \
+    X(detail)                                                                                      \
+    X(trace_id)                                                                                    \
+    X(is_node)                                                                                     \
+    X(duration_inflated)                                                                           \
+    X(requests_source)
+
+struct loader {
+    struct recording *recording;
+    const struct run *run;
+    sqlite3_stmt *shape, *row;
+    struct {
+#define DECLARE(name) int name;
+        LAUNCH_COLUMNS(DECLARE)
+        int figures[FIGURE_COUNT];
+    } at;
+    struct index kernels, traces, outcomes;
+};
+
+static void *obtain(struct index *index, uint64_t key, size_t size) {
+    __typeof__(&*index->recent) slot = &index->recent[key % COUNT_OF(index->recent)];
+    if ((!slot->object || slot->key != key) && !(slot->object = map_obtain(&index->map, key, size)))
+        die("out of memory");
+    slot->key = key;
+    return slot->object;
+}
+
+static void describe(struct loader *loader, struct kernel_shape *kernel, int64_t shape,
+                     int64_t nvtx) {
+    struct recording *recording = loader->recording;
+    sqlite3_stmt *row = loader->shape;
+    sql_bind(row, "in", shape, nvtx);
+    if (!next_row(row))
+        die("%s is damaged: a launch has no kernel", recording->path);
+    named_triple(row, "grid", kernel->shape.grid);
+    named_triple(row, "block", kernel->shape.block);
+    kernel->is_graph = named_count(row, "grid_x") == UNKNOWN;
+    kernel->kernel_id = named_count(row, "kernel_id");
+    kernel->name = named_text(row, "name");
+    kernel->base_name = named_text(row, "base_name");
+    kernel->nvtx = named_text(row, "nvtx");
+    kernel->wanted = kernel_filter_matches(&recording->selection->filter, kernel->base_name);
+    if (kernel->wanted)
+        *APPEND(recording->kernels) = kernel;
+}
+
+static struct kernel_shape *kernel_for(struct loader *loader, int64_t shape, int64_t nvtx) {
+    if (!loader->recording->selection->by_nvtx)
+        nvtx = UNKNOWN;
+    uint64_t key = (uint64_t)shape ^ (uint64_t)nvtx << 11;
+    struct kernel_shape *kernel = obtain(&loader->kernels, key, sizeof *kernel);
+    if (!kernel->name)
+        describe(loader, kernel, shape, nvtx);
+    return kernel;
+}
+
+static void add_outcome(struct loader *loader, const struct kernel_shape *kernel,
+                        enum status status) {
+    sqlite3_stmt *row = loader->row;
+    const char *reason = (const char *)sqlite3_column_text(row, loader->at.reason);
+    uint64_t key = hash_text(status, reason);
+    if (status == STATUS_REJECTED && reason && strcmp(reason, "after_fault") != 0)
+        key =
+            hash_text(key + kernel->key, (const char *)sqlite3_column_text(row, loader->at.detail));
+    struct outcome *outcome = obtain(&loader->outcomes, key, sizeof *outcome);
+    if (outcome->launches++)
+        return;
+    outcome->status = status;
+    outcome->reason = format("%s", reason ? reason : "unknown");
+    outcome->detail = column_text(row, loader->at.detail);
+    outcome->kernel = kernel;
+    outcome->first_launch = column_count(row, loader->at.id);
+    *APPEND(loader->recording->outcomes) = outcome;
+}
+
+static void add_trace(struct loader *loader, struct kernel_shape *kernel) {
+    int64_t id = column_count(loader->row, loader->at.trace_id);
+    struct trace_use *use = obtain(&loader->traces, (uint64_t)id ^ kernel->key << 7, sizeof *use);
+    if (use->launches++)
+        return;
+    use->id = id;
+    use->first_launch = column_count(loader->row, loader->at.id);
+    *APPEND(kernel->traces) = use;
+}
+
+static struct launch_point add_figures(const struct loader *loader, struct launch_sums *sums) {
+    int64_t figures[FIGURE_COUNT];
+    for (int i = 0; i < FIGURE_COUNT; i++) {
+        figures[i] = column_count(loader->row, loader->at.figures[i]);
+        sums->sums[i] += MAX(figures[i], 0);
+        sums->known[i] += figures[i] != UNKNOWN;
+    }
+    sums->inflated += sqlite3_column_int(loader->row, loader->at.duration_inflated);
+    if (!sums->by_status[STATUS_MEASURED])
+        sums->requests_source = column_text(loader->row, loader->at.requests_source);
+    return (struct launch_point){.duration = figures[DURATION_NS],
+                                 .load_sectors = figures[LOAD_SECTORS],
+                                 .store_sectors = figures[STORE_SECTORS]};
+}
+
+static void add_launch(struct loader *loader) {
+    struct recording *recording = loader->recording;
+    const struct run *run = loader->run;
+    sqlite3_stmt *row = loader->row;
+    struct kernel_shape *kernel = kernel_for(loader, column_count(row, loader->at.shape_id),
+                                             column_count(row, loader->at.nvtx_id));
+    if (!kernel->wanted) {
+        recording->unwanted++;
+        return;
+    }
+    if (!kernel->first_launch)
+        kernel->first_launch = column_count(row, loader->at.id);
+
+    struct launch_sums *sums = &kernel->modes[run->mode];
+    enum status status =
+        (enum status)column_word(row, loader->at.status, status_names, STATUS_COUNT);
+    struct launch_point point = {UNKNOWN, UNKNOWN, UNKNOWN};
+    if (status == STATUS_MEASURED)
+        point = add_figures(loader, sums);
+    else
+        add_outcome(loader, kernel, status);
+    if (status == STATUS_MEASURED && run->mode == MODE_LANES)
+        add_trace(loader, kernel);
+    if (run->watchdog && point.duration > recording->slowest_watched_ns) {
+        recording->slowest_watched = kernel;
+        recording->slowest_watched_ns = point.duration;
+    }
+
+    *APPEND(sums->points) = point;
+    sums->launches++;
+    sums->by_status[status]++;
+    sums->graph_nodes += sqlite3_column_int(row, loader->at.is_node);
+    sums->runs += sums->last_run != run->id;
+    sums->last_run = run->id;
+    recording->launches++;
+    recording->measured += status == STATUS_MEASURED;
+}
+
+static void add_launches(struct loader *loader) {
+    sqlite3_stmt *row =
+        statement_with(loader->recording->reader->database, "launches", loader->run->id);
+    loader->row = row;
+#define LOOK_UP(name) loader->at.name = column_named(row, #name);
+    LAUNCH_COLUMNS(LOOK_UP)
+    for (int i = 0; i < FIGURE_COUNT; i++) {
+        bool traced = i >= LOAD_REQUESTS && i <= STORE_SECTORS; /* lanes mode has no others */
+        bool possible = traced || loader->run->mode != MODE_LANES;
+        loader->at.figures[i] = possible ? column_named(row, figure_names[i]) : -1;
+    }
+    while (next_row(row))
+        add_launch(loader);
+    sqlite3_finalize(row);
+}
+
+static void add_value(struct loader *loader, sqlite3_stmt *row) {
+    struct kernel_shape *kernel =
+        kernel_for(loader, named_count(row, "shape_id"), named_count(row, "nvtx_id"));
+    const char *name = (const char *)sqlite3_column_text(row, column_named(row, "name"));
+    struct metric_sum *found = NULL;
+    EACH_ITEM (metric, kernel->metrics)
+        if (strcmp(metric->name, name) == 0)
+            found = metric;
+    if (!found) {
+        found = APPEND(kernel->metrics);
+        found->name = format("%s", name);
+        found->requested = named_flag(row, "requested");
+    }
+    found->sum += sqlite3_column_double(row, column_named(row, "value"));
+    found->launches++;
+}
+
+void read_launches(struct recording *recording) {
+    sqlite3 *database = recording->reader->database;
+    struct loader loader = {.recording = recording, .shape = statement(database, "shape")};
+    EACH_ITEM (run, recording->runs) {
+        loader.run = run;
+        add_launches(&loader);
+        EACH_ROW (row, database, "values", run->id)
+            add_value(&loader, row);
+    }
+    sqlite3_finalize(loader.shape);
+}

@@ -1,0 +1,127 @@
+/* One recording as plain structs: its launches, summed by kernel and launch shape. */
+#ifndef SECTORLENS_LOAD_RECORDING_H
+#define SECTORLENS_LOAD_RECORDING_H
+
+#include "common/options.h"
+#include "tools/histogram.h"
+#include "tools/load/table.h"
+
+struct run {
+    int64_t id, pid, unwritten;
+    enum mode mode;
+    const char *host, *gpu;
+    bool finished, watchdog;
+};
+
+/* UNKNOWN throughout for a launch that was not measured. */
+struct launch_point {
+    int64_t duration, load_sectors, store_sectors;
+};
+
+/* A kernel shape's launches in one mode. */
+struct launch_sums {
+    int64_t launches, by_status[STATUS_COUNT];
+    int64_t sums[FIGURE_COUNT], known[FIGURE_COUNT]; /* known: the launches that have the figure */
+    int64_t inflated, graph_nodes, runs, last_run;
+    const char *requests_source;
+    LIST(struct launch_point) points; /* in launch order */
+};
+
+/* The launches of a kernel shape that share one trace. */
+struct trace_use {
+    uint64_t key;
+    int64_t id, launches, first_launch;
+    int64_t cost, excess; /* of one launch, over all sites */
+};
+
+/* An instruction, over all of a kernel shape's traced launches. */
+struct site_sums {
+    const struct site_row *row;
+    struct site_totals totals;
+    cost_classes classes; /* most requests first */
+};
+
+struct metric_sum {
+    const char *name;
+    bool requested;
+    double sum;
+    int64_t launches;
+};
+
+/* The launches of one kernel and shape, and of one NVTX range if those are told apart. */
+struct kernel_shape {
+    uint64_t key;
+    int64_t kernel_id, first_launch;
+    const char *name, *base_name, *nvtx;
+    struct shape shape;
+    bool is_graph, wanted;
+    struct launch_sums modes[MODE_COUNT];
+    LIST(struct trace_use *) traces;
+    LIST(struct site_sums) sites;
+    LIST(struct metric_sum) metrics; /* those that are no figure */
+};
+
+/* Launches with one status and reason; a rejected one is also told by its kernel and detail. */
+struct outcome {
+    uint64_t key;
+    enum status status;
+    const char *reason, *detail;
+    const struct kernel_shape *kernel;
+    int64_t launches, first_launch;
+};
+
+/* Equal events of a recording, as one. Any text but `kind` may be NULL. */
+struct event {
+    const char *kind, *call, *code, *detail;
+    int64_t run_id, times;
+    int64_t launch_id;           /* or UNKNOWN */
+    const char *kernel, *reason; /* of that launch */
+};
+
+/* An access that is out of bounds or misaligned. There is one for each source line. */
+struct stray {
+    int64_t launch_id;
+    const char *kernel, *address;
+    struct site_row site;
+    uint32_t block[3], thread[3];
+    enum access_problem problem;
+    int64_t allocation;   /* the nearest, or UNKNOWN */
+    int64_t offset, size; /* from its start, and of it; or the same for the block's shared memory */
+    bool faulted;
+};
+
+/* A metric that was named with --metrics. */
+struct requested_metric {
+    const char *name;
+    enum figure figure; /* or NO_FIGURE */
+};
+
+#define NEWEST_RECORDING 0
+
+/* Which launches to read. */
+struct selection {
+    int64_t recording; /* an id, or NEWEST_RECORDING */
+    struct kernel_filter filter;
+    bool by_nvtx;
+};
+
+struct recording {
+    struct reader *reader; /* the open database; only the loader looks inside */
+    const struct selection *selection;
+    int64_t id;
+    const char *path, *command;
+    LIST(struct run) runs;
+    struct table run_table;              /* the same runs, with every column of run_summary */
+    LIST(struct kernel_shape *) kernels; /* in the order of their first launches */
+    LIST(struct outcome *) outcomes;
+    LIST(struct event) events;
+    LIST(struct stray) strays;
+    LIST(struct requested_metric) requested_metrics;
+    struct sentences unmatched; /* each -k that selects no kernel */
+    bool has_mode[MODE_COUNT];
+    int64_t launches, measured, unwanted;
+    const struct kernel_shape *slowest_watched; /* on a GPU with a watchdog */
+    int64_t slowest_watched_ns;
+};
+
+#endif

@@ -1,0 +1,69 @@
+-- name: recording
+-- The one with this id; with 0 the newest, and with -N the one before N.
+SELECT id, command, started_at FROM recordings WHERE ?1 IN (0, id) OR id < -?1
+ORDER BY id DESC LIMIT 1;
+
+-- name: runs
+SELECT *, (SELECT max(watchdog) FROM devices d WHERE d.run_id = r.run_id) AS watchdog
+FROM run_summary r WHERE recording_id = ? ORDER BY run_id;
+
+-- name: run_rows
+SELECT * FROM run_summary WHERE recording_id = ? ORDER BY run_id;
+
+-- name: launches
+SELECT *, kind = 'graph_node' AS is_node
+FROM launch_facts WHERE id BETWEEN ?1 * IDS_PER_RUN AND (?1 + 1) * IDS_PER_RUN - 1;
+
+-- name: shape
+SELECT grid_x, grid_y, grid_z, block_x, block_y, block_z, kernel_id, name, base_name,
+       (SELECT name FROM nvtx_ranges WHERE id = ?2) AS nvtx
+FROM shapes s JOIN kernels k ON k.id = kernel_id WHERE s.id = ?1;
+
+-- name: values
+SELECT l.shape_id, l.nvtx_id, m.name, m.requested, v.value
+FROM launch_values v
+CROSS JOIN launches l ON l.id = v.launch_id
+CROSS JOIN device_metrics m ON m.run_id = ?1 AND m.device = l.device AND m.position = v.position
+WHERE v.launch_id BETWEEN ?1 * IDS_PER_RUN AND (?1 + 1) * IDS_PER_RUN - 1 AND v.value IS NOT NULL;
+
+-- name: requested_metrics
+SELECT m.name, max(m.figure) AS figure FROM device_metrics m JOIN runs r ON r.id = m.run_id
+WHERE r.recording_id = ? AND m.requested GROUP BY m.name ORDER BY min(m.position);
+
+-- name: listed_launches
+SELECT seq, kernel, base_name, block_x, block_y, block_z, status, reason, duration_ns,
+       duration_inflated, requests_source = 'estimated' AS estimated,
+       load_requests, load_sectors, store_requests, store_sectors
+FROM launch_summary WHERE run_id = ?;
+
+-- name: trace
+SELECT * FROM trace_sites WHERE trace_id = ? ORDER BY site_id;
+
+-- name: site
+SELECT * FROM sites WHERE id = ?;
+
+-- name: events
+SELECT e.kind, e.call, e.code, e.detail, e.launch_id, count(*) AS times, e.run_id,
+       k.name AS kernel, l.reason
+FROM event_summary e
+LEFT JOIN launches l ON l.id = e.launch_id
+LEFT JOIN shapes s ON s.id = l.shape_id
+LEFT JOIN kernels k ON k.id = s.kernel_id
+WHERE recording_id = ?
+GROUP BY e.kind, e.call, e.code, e.launch_id, iif(e.kind = 'fault', e.run_id, 0)
+ORDER BY e.kind <> 'fault', e.run_id, e.launch_id;
+
+-- name: strays
+-- One for each instruction: that of a faulted launch if there is one, else the first.
+SELECT y.launch_id, kernel, pc, file, line, source, problem, space, op, width, address,
+       y.block_x, y.block_y, y.block_z, thread_x, thread_y, thread_z, allocation, offset, size,
+       l.status = 'faulted' AS faulted, min(iif(l.status = 'faulted', 0, y.launch_id))
+FROM bad_access_summary y JOIN launches l ON l.id = y.launch_id JOIN runs r ON r.id = y.launch_id / IDS_PER_RUN
+WHERE r.recording_id = ?
+GROUP BY kernel, iif(line IS NULL, pc, line), file, op, problem
+ORDER BY l.status <> 'faulted', y.launch_id, line, pc;
+
+-- name: progress
+SELECT count(*), ifnull(sum(status = 'measured'), 0), ifnull(sum(status IN ('rejected', 'faulted')), 0)
+FROM runs r CROSS JOIN launches l ON l.id BETWEEN r.id * IDS_PER_RUN AND (r.id + 1) * IDS_PER_RUN - 1
+WHERE r.recording_id = (SELECT id FROM recordings WHERE name = ?);

@@ -1,0 +1,184 @@
+/* What `diff` and `check` print. */
+#include <math.h>
+
+#include "tools/analysis/figures.h"
+#include "tools/render/document.h"
+#include "tools/render/terminal.h"
+#include "tools/render/text.h"
+#include "tools/wording/comparison.h"
+#include "tools/wording/kernel.h"
+
+#define LABEL 10
+#define TOTAL_LABEL 19
+#define MOST_LINES 12 /* of a kernel, unless it was asked for */
+
+static const struct {
+    enum measure measure;
+    const char *label, *key;
+} traffic[] = {{MEASURE_GLOBAL_SECTORS, "L1 sectors", "l1_sectors"},
+               {MEASURE_SHARED_WAVEFRONTS, "Shared wavefronts", "shared_wavefronts"},
+               {MEASURE_LOCAL_SECTORS, "Local sectors", "local_sectors"},
+               {MEASURE_ATOMICS, "Global atomics", "global_atomics"}};
+
+static void print_total(FILE *out, const char *label, double old, double new) {
+    if (old > 0 || new > 0)
+        text_paragraph(out, label, TOTAL_LABEL, step_text(ratio_text(old), ratio_text(new)));
+}
+
+static void print_totals(FILE *out, const struct comparison *comparison) {
+    const struct program_totals *old = &comparison->old_totals;
+    const struct program_totals *new = &comparison->new_totals;
+    bool differs = false;
+    EACH_ITEM (pair, comparison->pairs)
+        differs |= pair->time < CHANGE_SAME || pair->whole.change != CHANGE_SAME;
+    if (old->time_ns > 0 || new->time_ns > 0)
+        text_paragraph(out, "GPU time", TOTAL_LABEL,
+                       time_step_text(old->time_ns, new->time_ns, differs));
+    print_total(out, "Launches", old->launches, new->launches);
+    for (size_t i = 0; i < COUNT_OF(traffic); i++)
+        print_total(out, traffic[i].label, old->traffic[traffic[i].measure],
+                    new->traffic[traffic[i].measure]);
+    print_total(out, "DRAM sectors", old->dram_sectors, new->dram_sectors);
+    if (other_gpu_text(comparison))
+        text_paragraph(out, "", 0, other_gpu_text(comparison));
+    fputc('\n', out);
+}
+
+static const struct kernel *newest(const struct kernel_pair *pair) {
+    return pair->new ? pair->new : pair->old;
+}
+
+static size_t changed_lines(const struct kernel_pair *pair) {
+    size_t count = 0;
+    EACH_ITEM (line, pair->lines)
+        count += line->change != CHANGE_SAME;
+    return count;
+}
+
+static void print_lines(FILE *out, const struct kernel_pair *pair, size_t most) {
+    size_t shown = 0;
+    for (enum change change = 0; change < CHANGE_COUNT; change++) {
+        EACH_ITEM (line, pair->lines) {
+            if (line->change != change || change == CHANGE_SAME || shown++ >= most)
+                continue;
+            const char *source = (line->new ? line->new : line->old)->row->source;
+            text_paragraph(out, format("  %s", change_names[change]), LABEL + 2,
+                           line_pair_text(line));
+            if (source)
+                text_paragraph(out, "", LABEL + 4, text_clipped(source, TEXT_WIDTH - LABEL - 4));
+        }
+    }
+    if (shown > most)
+        text_paragraph(
+            out, "", LABEL + 2,
+            format("... and %s; -k shows them.", counted((int64_t)(shown - most), "more line")));
+}
+
+/* A kernel whose traffic is the same goes by its time. */
+static const char *label_of(const struct kernel_pair *pair) {
+    if (pair->whole.change != CHANGE_SAME || pair->time >= CHANGE_SAME)
+        return change_names[pair->whole.change];
+    return pair->time == CHANGE_WORSE ? "slower" : "faster";
+}
+
+static void print_pair(FILE *out, const struct kernel_pair *pair, bool all) {
+    const struct kernel_shape *new = newest(pair)->recorded;
+    const struct kernel_shape *old = pair->old ? pair->old->recorded : new;
+    const char *title = short_name(new->name, 60);
+    if (!new->is_graph)
+        title = format("%s   block %s", title,
+                       step_text(size_text(old->shape.block), size_text(new->shape.block)));
+    text_paragraph(out, label_of(pair), LABEL, title);
+    text_paragraph(out, "", LABEL, pair_text(pair));
+    print_lines(out, pair, all ? SIZE_MAX : MOST_LINES);
+    fputc('\n', out);
+}
+
+void print_diff(FILE *out, const struct comparison *comparison, bool all) {
+    print_totals(out, comparison);
+    EACH_ITEM (pair, comparison->pairs)
+        if (all || pair->whole.change != CHANGE_SAME || pair->time < CHANGE_SAME ||
+            changed_lines(pair))
+            print_pair(out, pair, all);
+    text_paragraph(out, "", 0, change_counts_text(comparison));
+}
+
+void print_ruling(FILE *out, const struct ruling *ruling) {
+    static const char *const labels[GRAVITY_COUNT] = {"FAIL", "UNSURE", "note"};
+    for (int gravity = 0; gravity < GRAVITY_COUNT; gravity++)
+        EACH_ITEM (remark, ruling->remarks[gravity])
+            text_paragraph(out, labels[gravity], 8, remark_text(ruling, remark));
+    text_paragraph(out, "", 0, ruling_text(ruling));
+}
+
+static void put_totals(struct json *json, const char *key, const struct profile *profile,
+                       const struct program_totals *totals) {
+    json_open(json, key, '{');
+    json_text(json, "gpu", gpu_of(profile->recording));
+    json_real(json, "gpu_time_ns", round(totals->time_ns));
+    json_real(json, "launches", totals->launches);
+    for (size_t i = 0; i < COUNT_OF(traffic); i++)
+        json_real(json, traffic[i].key, round(totals->traffic[traffic[i].measure]));
+    json_real(json, "dram_sectors", round(totals->dram_sectors));
+    json_close(json, '}');
+}
+
+static void put_line(struct json *json, const char *key, const struct source_line *line) {
+    if (!line) {
+        json_text(json, key, NULL);
+        return;
+    }
+    const struct site_row *row = line->row;
+    json_open(json, key, '{');
+    json_text(json, "file", row->file);
+    json_count(json, "line", row->file ? (int64_t)row->line : UNKNOWN);
+    json_count(json, "pc", row->pc);
+    json_text(json, "source", row->source);
+    json_text(json, "space", space_names[row->space]);
+    json_text(json, "op", op_names[row->op]);
+    json_real(json, format("%ss_per_launch", cost_unit(row->space)), line_cost_per_launch(line));
+    json_real(json, "efficiency", ratio(line->totals.ideal, line->totals.cost));
+    json_close(json, '}');
+}
+
+static void put_side(struct json *json, const char *key, const struct kernel *kernel) {
+    if (!kernel) {
+        json_text(json, key, NULL);
+        return;
+    }
+    json_open(json, key, '{');
+    put_kernel(json, kernel);
+    json_close(json, '}');
+}
+
+static void put_pair(struct json *json, const struct kernel_pair *pair) {
+    json_open(json, NULL, '{');
+    json_text(json, "kernel", newest(pair)->recorded->name);
+    json_text(json, "change", change_names[pair->whole.change]);
+    json_text(json, "why", why_text(pair, &pair->whole));
+    json_text(json, "time_change", change_names[pair->time]);
+    put_side(json, "old", pair->old);
+    put_side(json, "new", pair->new);
+    json_open(json, "lines", '[');
+    EACH_ITEM (line, pair->lines) {
+        json_open(json, NULL, '{');
+        json_text(json, "change", change_names[line->change]);
+        put_line(json, "old", line->old);
+        put_line(json, "new", line->new);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+void write_diff_json(FILE *out, const struct comparison *comparison) {
+    struct json json = {.out = out, .indented = true};
+    json_open(&json, NULL, '{');
+    put_totals(&json, "old", comparison->old, &comparison->old_totals);
+    put_totals(&json, "new", comparison->new, &comparison->new_totals);
+    json_open(&json, "kernels", '[');
+    EACH_ITEM (pair, comparison->pairs)
+        put_pair(&json, pair);
+    json_close(&json, ']');
+    json_close(&json, '}');
+}

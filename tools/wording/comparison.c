@@ -1,0 +1,203 @@
+#include "tools/wording/comparison.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tools/analysis/figures.h"
+#include "tools/wording/findings.h"
+#include "tools/wording/kernel.h"
+
+const char *const change_names[CHANGE_COUNT] = {"worse",    "better", "same",
+                                                "unjudged", "added",  "removed"};
+
+const char *step_text(const char *old, const char *new) {
+    return strcmp(old, new) == 0 ? old : format("%s -> %s", old, new);
+}
+
+static const char *value_text(const struct kernel *kernel, enum measure measure) {
+    double value = measure_of(kernel, measure);
+    return measure <= MEASURE_LOCAL_EFFICIENCY ? percent_text(value) : ratio_text(value);
+}
+
+static const char *const measure_names[MEASURE_COUNT] = {
+    [MEASURE_GLOBAL_EFFICIENCY] = "efficiency",
+    [MEASURE_SHARED_EFFICIENCY] = "shared efficiency",
+    [MEASURE_LOCAL_EFFICIENCY] = "local efficiency",
+    [MEASURE_SECTORS_PER_REQUEST] = "sectors per request",
+    [MEASURE_GLOBAL_SECTORS] = "L1 sectors a launch",
+    [MEASURE_SHARED_WAVEFRONTS] = "shared wavefronts a launch",
+    [MEASURE_LOCAL_SECTORS] = "local sectors a launch",
+    [MEASURE_ATOMICS] = "global atomics a launch",
+    [MEASURE_L2_SURPLUS] = "L2 sectors beyond global loads and stores",
+    [MEASURE_LAUNCHES] = "launches"};
+
+const char *measure_text(const struct kernel *old, const struct kernel *new, enum measure measure) {
+    return format("%s %s", measure_names[measure],
+                  step_text(value_text(old, measure), value_text(new, measure)));
+}
+
+const char *why_text(const struct kernel_pair *pair, const struct judgement *judgement) {
+    enum measure measure = judgement->measure;
+    if (judgement->change > CHANGE_SAME)
+        return NULL;
+    return format("%s %s -> %s", measure_names[measure], value_text(pair->old, measure),
+                  value_text(pair->new, measure));
+}
+
+const char *time_step_text(double old_ns, double new_ns, bool differs) {
+    const char *text = step_text(duration_text(old_ns), duration_text(new_ns));
+    if (!differs || !(old_ns > 0 && new_ns > 0))
+        return text;
+    if (new_ns < old_ns)
+        return format("%s (%sx faster)", text, ratio_text(old_ns / new_ns));
+    return format("%s (%sx slower)", text, ratio_text(new_ns / old_ns));
+}
+
+/* The usual figures always stand; the others where they changed or decided. */
+static bool is_worth_showing(const struct kernel_pair *pair, const struct kernel *old,
+                             const struct kernel *new, enum measure measure) {
+    bool known = !isnan(measure_of(old, measure)) || !isnan(measure_of(new, measure));
+    if (measure == MEASURE_GLOBAL_SECTORS || measure == MEASURE_GLOBAL_EFFICIENCY)
+        return known;
+    if (pair->whole.change < CHANGE_SAME &&
+        (pair->whole.measure == measure || pair->work.measure == measure))
+        return true;
+    if (measure == MEASURE_SECTORS_PER_REQUEST || measure == MEASURE_L2_SURPLUS)
+        return false;
+    return trend(measure_of(old, measure), measure_of(new, measure), 0) < CHANGE_SAME;
+}
+
+const char *pair_text(const struct kernel_pair *pair) {
+    static const enum measure order[] = {
+        MEASURE_LAUNCHES,          MEASURE_GLOBAL_SECTORS,    MEASURE_SECTORS_PER_REQUEST,
+        MEASURE_GLOBAL_EFFICIENCY, MEASURE_SHARED_WAVEFRONTS, MEASURE_SHARED_EFFICIENCY,
+        MEASURE_LOCAL_SECTORS,     MEASURE_LOCAL_EFFICIENCY,  MEASURE_ATOMICS,
+        MEASURE_L2_SURPLUS};
+    const struct kernel *old = pair->old ? pair->old : pair->new;
+    const struct kernel *new = pair->new ? pair->new : old;
+    struct sentences parts = {0};
+    if (old->counted || new->counted)
+        SAY(&parts, "median time %s",
+            time_step_text(kernel_durations(old).median, kernel_durations(new).median,
+                           pair->time < CHANGE_SAME));
+    if (old->counted && new->counted && launches_run(old->counted) != launches_run(new->counted))
+        SAY(&parts, "in all %s", time_step_text(old->time_ns, new->time_ns, true));
+    if (old == new)
+        *APPEND(parts) = counted(launches_run(new->shown), "launch");
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        if (is_worth_showing(pair, old, new, order[i]))
+            *APPEND(parts) = measure_text(old, new, order[i]);
+    return parts.count ? joined(&parts, "; ", "; ") : "not measured";
+}
+
+static const char *line_cost_text(const struct source_line *line) {
+    return ratio_text(line_cost_per_launch(line));
+}
+
+static const char *line_efficiency_text(const struct source_line *line) {
+    return percent_text(ratio(line->totals.ideal, line->totals.cost));
+}
+
+const char *line_pair_text(const struct line_pair *pair) {
+    const struct source_line *old = pair->old ? pair->old : pair->new;
+    const struct source_line *new = pair->new ? pair->new : old;
+    return format("%s %s: %s %ss a launch, efficiency %s",
+                  step_text(site_place(old->row), site_place(new->row)), site_kind(new->row),
+                  step_text(line_cost_text(old), line_cost_text(new)), cost_unit(new->row->space),
+                  step_text(line_efficiency_text(old), line_efficiency_text(new)));
+}
+
+const char *other_gpu_text(const struct comparison *comparison) {
+    if (!comparison->old_gpu)
+        return NULL;
+    return format("The GPUs differ (%s -> %s), so times and L2 and DRAM figures do not compare.",
+                  comparison->old_gpu, comparison->new_gpu);
+}
+
+const char *change_counts_text(const struct comparison *comparison) {
+    size_t counts[CHANGE_COUNT] = {0};
+    struct sentences parts = {0};
+    EACH_ITEM (pair, comparison->pairs)
+        counts[pair->whole.change]++;
+    for (int change = 0; change < CHANGE_COUNT; change++)
+        if (counts[change] || change <= CHANGE_SAME)
+            SAY(&parts, "%zu %s", counts[change], change_names[change]);
+    return format("Kernels: %s.", joined(&parts, ", ", ", "));
+}
+
+static const char *slower_text(const char *what, double old_ns, double new_ns,
+                               const struct remark *remark) {
+    return format("%s %s, where the limit is %s more, plus %s for noise", what,
+                  time_step_text(old_ns, new_ns, true), percent_text(remark->limit),
+                  duration_text(remark->value));
+}
+
+static const char *kernel_remark_text(const struct remark *remark) {
+    const struct kernel_pair *pair = remark->pair;
+    switch (remark->kind) {
+    case REMARK_INEFFICIENT:
+        return format("%sefficiency %s is below %s; the worst line is %s",
+                      remark->line->row->space == SPACE_SHARED ? "shared " : "",
+                      percent_text(remark->value), percent_text(remark->limit),
+                      site_place(remark->line->row));
+    case REMARK_MANY_SECTORS:
+        return format("%s per %s request is above %s", amount_text(remark->value, "sector"),
+                      op_names[remark->op], ratio_text(remark->limit));
+    case REMARK_WORSE:
+        return format("worse than the baseline: %s", why_text(pair, &pair->work));
+    case REMARK_SLOWER:
+        return slower_text("median time", kernel_durations(pair->old).median,
+                           kernel_durations(pair->new).median, remark);
+    case REMARK_NEEDS_REQUESTS:
+        return format("its %s requests are not known; record with --mode exact or lanes",
+                      op_names[remark->op]);
+    case REMARK_INCOMPARABLE:
+        return "it cannot be compared with the baseline; record both with --mode lanes, on the "
+               "same input";
+    case REMARK_UNPAIRED:
+        return format("%s since the baseline", change_names[pair->whole.change]);
+    case REMARK_MORE_LAUNCHES:
+        return format("%s since the baseline; --max-slowdown judges their time",
+                      why_text(pair, &pair->whole));
+    default:
+        return "no global access was traced";
+    }
+}
+
+const char *remark_text(const struct ruling *ruling, const struct remark *remark) {
+    const struct comparison *comparison = ruling->comparison;
+    const struct kernel *kernel = remark->kernel;
+    if (remark->pair)
+        kernel = remark->pair->new ? remark->pair->new : remark->pair->old;
+    if (kernel)
+        return format("%s: %s", kernel_title(kernel), kernel_remark_text(remark));
+    switch (remark->kind) {
+    case REMARK_SLOWER_IN_ALL:
+        return slower_text("GPU time", comparison->old->time_ns, comparison->new->time_ns, remark);
+    case REMARK_GAP:
+        return word_finding(ruling->profile->recording, remark->finding).text;
+    case REMARK_NOTHING_MEASURED:
+        return "no launch was measured";
+    case REMARK_NEEDS_TRACE:
+        return "efficiency needs the access widths, which only a trace has: record with --mode "
+               "lanes";
+    case REMARK_NEEDS_TIMES:
+        return "--max-slowdown needs times in both recordings, and lanes mode has none: record "
+               "with --mode counters,lanes";
+    case REMARK_OTHER_GPU:
+        return other_gpu_text(comparison);
+    case REMARK_NO_MATCH:
+        return "no measured kernel matches one in the baseline";
+    default:
+        return "no kernel has the figures to judge";
+    }
+}
+
+const char *ruling_text(const struct ruling *ruling) {
+    size_t broken = ruling->remarks[GRAVITY_BROKEN].count;
+    if (broken)
+        return format("Failed: %zu of %s.", broken, counted(ruling->checks, "check"));
+    if (ruling->remarks[GRAVITY_DOUBT].count)
+        return "Cannot judge.";
+    return format("Passed: %s.", counted(ruling->checks, "check"));
+}

@@ -1,0 +1,253 @@
+#include "tools/wording/kernel.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/command.h"
+#include "tools/analysis/figures.h"
+
+/* The fastest that Hopper was seen to start blocks is one in 0.61 ns. */
+#define BLOCK_START_NS 0.72
+#define MANY_BLOCKS 10000
+#define SHORT_KERNEL_NS 5000
+#define SMALL_SHARE 0.02
+#define TITLE_WIDTH 100
+
+/* A full warp of distinct lanes needs as many sectors as each lane has bytes. */
+static const char *widths_text(double each) {
+    struct sentences parts = {0};
+    if (each <= 1.005)
+        return "That is a broadcast, or lanes that are few or narrow; nothing is wasted.";
+    for (int width = 4; width <= 16 && width <= each * 1.005; width *= 2) {
+        if (each > width * 1.005)
+            SAY(&parts, "%s efficient for %d-byte lanes", percent_text(width / each), width);
+        else
+            SAY(&parts, "ideal for %d-byte lanes", width);
+    }
+    if (!parts.count)
+        return "That is fewer than 32 distinct 4-byte lanes need, so lanes are narrower, shared or "
+               "idle, or the requests are a mixture.";
+    return format("Counters do not know the access width: with all lanes active that is %s.",
+                  joined(&parts, ", ", ", "));
+}
+
+static void say_l1(struct sentences *out, const struct kernel *kernel, enum op op) {
+    const struct direction *direction = &directions[op];
+    const struct launch_sums *sums = kernel->shown;
+    double each = kernel_sectors_per_request(kernel, op);
+    double requests = figure_per_warp(kernel, sums, direction->requests);
+    struct site_totals traced = kernel->totals[SPACE_GLOBAL][op];
+    if (isnan(each) && sums->requests_source)
+        SAY(out,
+            "The one-pass estimate of %s requests does not fit the sectors, as happens with "
+            "generic pointers (-G) and predicated instructions. --mode exact counts them.",
+            op_names[op]);
+    if (isnan(each) || !sums->requests_source)
+        return;
+    const char *about = strcmp(sums->requests_source, "estimated") == 0 ? " (estimated)" : "";
+    const char *sectors = amount_text(each, "sector");
+    const char *text = format("A %s request%s takes %s at L1.", op_names[op], about, sectors);
+    if (!isnan(requests))
+        text = format("A warp makes %s%s, of %s each at L1.",
+                      amount_text(requests, format("%s request", op_names[op])), about, sectors);
+    if (!traced.requests)
+        SAY(out, "%s %s", text, widths_text(each));
+    else if (excess_of(&traced))
+        SAY(out, "%s %s would do (traced).", text,
+            ratio_text(ratio(traced.ideal, traced.requests)));
+    else
+        SAY(out, "%s That is the fewest possible (traced).", text);
+}
+
+static void say_l2(struct sentences *out, const struct kernel *kernel, enum op op) {
+    const struct direction *direction = &directions[op];
+    double l1 = figure_mean(kernel->counted, direction->sectors);
+    double l2 = figure_mean(kernel->counted, direction->l2_sectors);
+    double each = ratio(figure_sum(kernel->counted, direction->l2_sectors),
+                        figure_sum(kernel->counted, direction->l2_requests));
+    if (l2 > l1 * 1.1 + NOISE_SECTORS)
+        SAY(out,
+            "L2 saw more %s sectors than L1's global %ss explain (%s against %s a launch): TMA, "
+            "textures, local memory%s go there too.",
+            op == OP_LOAD ? "read" : "write", op_names[op], ratio_text(l2), ratio_text(l1),
+            op == OP_LOAD ? " and scattered cp.async" : " and bulk copies");
+    else if (l1 > NOISE_SECTORS && l2 < l1 * 0.9)
+        SAY(out,
+            op == OP_LOAD ? "Only %s of those sectors went on to L2: L1 already held the rest, "
+                            "from other warps or instructions."
+                          : "Only %s of those sectors went on to L2, because L1 merged stores to "
+                            "the same sectors, as from neighbouring warps.",
+            percent_text(l2 / l1));
+    else if (l1 > NOISE_SECTORS && !isnan(l2))
+        SAY(out, "Nearly all of those sectors went on to L2.");
+    if (l2 > NOISE_SECTORS && each >= 1 && each < 3)
+        SAY(out,
+            "An L2 request is for one 128-byte line, and these carry only %s of its 4 sectors: the "
+            "lines that a warp touches matter as well as its sectors.",
+            ratio_text(each));
+}
+
+static void say_beyond_l2(struct sentences *out, const struct kernel *kernel, enum op op) {
+    double l2 = figure_mean(kernel->counted, directions[op].l2_sectors);
+    double dram = figure_mean(kernel->counted, directions[op].dram_sectors);
+    double total = op == OP_STORE ? figure_mean(kernel->counted, L2_WRITE_SECTORS_TOTAL) : NAN;
+    if (op == OP_STORE && l2 > 0 && l2 <= 1000 && dram > 2000)
+        SAY(out, "Most of DRAM's writes are what L2 still held from earlier work.");
+    if (!(l2 > 1000))
+        return;
+    if (total > l2 * 1.2)
+        SAY(out,
+            "L2's own count of writes (lts__t_sectors_op_write) is %s times what the SMs sent. "
+            "That fits an L2 in two partitions, where writes that cross count twice.",
+            ratio_text(total / l2));
+    if (dram < l2 * 0.9)
+        SAY(out,
+            op == OP_LOAD ? "DRAM supplied %s of that. L2 held the rest, which depends on earlier "
+                            "launches too."
+                          : "DRAM received %s of that during the launch. L2 merges writes, and "
+                            "keeps them until it needs the room.",
+            percent_text(dram / l2));
+    else if (dram > l2 * 1.1)
+        SAY(out,
+            op == OP_LOAD ? "DRAM supplied %s times that, since L2 may fetch more than the sector "
+                            "that is asked for."
+                          : "DRAM received %s times that, since L2 also wrote back what earlier "
+                            "launches left.",
+            ratio_text(dram / l2));
+}
+
+static void warn_of_blind_spots(struct sentences *out, const struct kernel *kernel) {
+    struct blind_spots spots = blind_spots_of(kernel);
+    for (enum op op = OP_LOAD; op <= OP_STORE; op++)
+        if (spots.beyond_trace[op])
+            SAY(out,
+                "Blind spot: L2 %s %s a launch, and the traced sites account for %s. The "
+                "trace cannot see TMA or texture accesses, so its efficiency covers only part of "
+                "this kernel.",
+                op == OP_LOAD ? "supplied" : "received", amount_text(spots.at_l2[op], "sector"),
+                ratio_text(spots.traced[op]));
+    if (spots.unseen_input)
+        SAY(out, "Blind spot: no global load was traced. If this kernel reads by TMA, texture or "
+                 "constant memory, the trace cannot see it.");
+}
+
+static void warn_of_time(struct sentences *out, const struct kernel *kernel) {
+    double duration = figure_mean(kernel->counted, DURATION_NS);
+    double blocks = (double)volume(kernel->recorded->shape.grid);
+    bool wasteful =
+        space_efficiency(kernel, SPACE_GLOBAL) < 1 || space_efficiency(kernel, SPACE_SHARED) < 1;
+    if (blocks >= MANY_BLOCKS && duration / blocks < BLOCK_START_NS)
+        SAY(out,
+            "Its time follows its number of blocks, not its sectors: %s blocks of %s in %s is "
+            "about as fast as a GPU starts blocks. Give each block more to do.",
+            ratio_text(blocks), counted((int64_t)volume(kernel->recorded->shape.block), "thread"),
+            duration_text(duration));
+    else if (wasteful && duration < SHORT_KERNEL_NS)
+        SAY(out, "A launch takes %s, most of which any launch costs, so a fix is unlikely to pay.",
+            duration_text(duration));
+    else if (wasteful && kernel->time_share < SMALL_SHARE)
+        SAY(out, "It has %s of the kernels' time, so a fix is unlikely to pay.",
+            percent_text(kernel->time_share));
+}
+
+struct sentences kernel_warnings(const struct kernel *kernel) {
+    struct sentences out = {0};
+    warn_of_blind_spots(&out, kernel);
+    warn_of_time(&out, kernel);
+    return out;
+}
+
+static void say_agreement(struct sentences *out, const struct kernel *kernel) {
+    if (kernel->agreement == AGREE)
+        SAY(out, "Traced and counted L1 sectors agree in %s.",
+            kernel->compared == 1 ? "its one launch"
+                                  : format("all %s", counted(kernel->compared, "launch")));
+    else if (kernel->agreement == DISAGREE)
+        SAY(out,
+            "Traced and counted L1 sectors differ in %s of %s (%s against %s a launch). The runs "
+            "may have had other data, or the kernel calls printf or malloc, which are not traced.",
+            count_text(kernel->differing), counted(kernel->compared, "launch"),
+            ratio_text(figure_mean(kernel->traced, LOAD_SECTORS) +
+                       figure_mean(kernel->traced, STORE_SECTORS)),
+            ratio_text(figure_mean(kernel->counted, LOAD_SECTORS) +
+                       figure_mean(kernel->counted, STORE_SECTORS)));
+    else if (kernel->agreement == DIFFERENT_LAUNCHES)
+        SAY(out, "The runs launched this kernel and shape a different number of times, so its "
+                 "trace and its counters are not joined.");
+}
+
+struct sentences kernel_narrative(const struct kernel *kernel) {
+    struct sentences out = {0};
+    struct sentences warnings = kernel_warnings(kernel);
+    for (enum op op = OP_LOAD; op <= OP_STORE; op++) {
+        if (figure_sum(kernel->shown, directions[op].sectors) > 0)
+            say_l1(&out, kernel, op);
+        say_l2(&out, kernel, op);
+        say_beyond_l2(&out, kernel, op);
+    }
+    if (kernel->counted && !kernel->traced && !figure_sum(kernel->counted, LOAD_SECTORS) &&
+        !figure_sum(kernel->counted, STORE_SECTORS))
+        SAY(&out, "L1 counted no global load or store. Atomics, textures and TMA are not in these "
+                  "counters.");
+    say_agreement(&out, kernel);
+    EACH_ITEM (warning, warnings)
+        *APPEND(out) = *warning;
+    return out;
+}
+
+const char *trace_command(const struct profile *profile, const struct kernel *kernel) {
+    char start[4096] = "sectorlens record --mode counters,lanes";
+    if (!kernel->recorded->is_graph) {
+        command_append(start, sizeof start, "-k");
+        command_append(start, sizeof start, kernel->recorded->base_name);
+    }
+    return format("%s -- %s", start, profile->recording->command);
+}
+
+const char *kernel_title(const struct kernel *kernel) {
+    const struct kernel_shape *recorded = kernel->recorded;
+    const char *shape = "all of its kernels";
+    if (!recorded->is_graph)
+        shape = format("block %s, grid %s", size_text(recorded->shape.block),
+                       size_text(recorded->shape.grid));
+    const char *title = format(
+        "%s   %s", short_name(recorded->name, TITLE_WIDTH - 3 - MIN(strlen(shape), 60)), shape);
+    return recorded->nvtx ? format("%s   in %s", title, recorded->nvtx) : title;
+}
+
+const char *recording_summary(const struct recording *recording) {
+    struct sentences modes = {0};
+    struct sentences parts = {0};
+    for (int mode = 0; mode < MODE_COUNT; mode++)
+        if (recording->has_mode[mode])
+            *APPEND(modes) = mode_names[mode];
+    if (gpu_of(recording))
+        *APPEND(parts) = gpu_of(recording);
+    SAY(&parts, "mode %s", joined(&modes, ", ", ", "));
+    *APPEND(parts) = counted((int64_t)recording->runs.count, "run");
+    SAY(&parts, "%s, %s measured.", counted(recording->launches, "launch"),
+        count_text(recording->measured));
+    return joined(&parts, "; ", "; ");
+}
+
+const char *space_waste_text(const struct kernel *kernel, enum space space) {
+    double efficiency = space_efficiency(kernel, space);
+    if (isnan(efficiency))
+        return "-";
+    return space == SPACE_LOCAL ? "all" : percent_text(1 - efficiency);
+}
+
+const char *spaces_text(const struct kernel *kernel) {
+    struct sentences parts = {0};
+    for (enum space space = SPACE_GLOBAL; space < SPACE_COUNT; space++) {
+        struct site_totals totals = space_totals(kernel, space);
+        const char *amount = amount_text(ratio(totals.cost, measured_launches(kernel->traced)),
+                                         format("%s %s", space_names[space], cost_unit(space)));
+        if (totals.cost && space == SPACE_LOCAL)
+            SAY(&parts, "%s, which registers would not need", amount);
+        else if (totals.cost)
+            SAY(&parts, "%s, %s wasted", amount,
+                excess_of(&totals) ? space_waste_text(kernel, space) : "none");
+    }
+    return parts.count ? format("Traced, for one launch: %s.", joined(&parts, "; ", "; ")) : NULL;
+}

@@ -1,0 +1,30 @@
+/* What a kernel's figures mean, in sentences. */
+#ifndef SECTORLENS_WORDING_KERNEL_H
+#define SECTORLENS_WORDING_KERNEL_H
+
+#include "tools/analysis/profile.h"
+#include "tools/wording/names.h"
+#include "tools/wording/numbers.h"
+
+/* The GPU, the modes, and how many launches were measured. */
+const char *recording_summary(const struct recording *recording);
+
+/* Its name, shape and NVTX range on one line. */
+const char *kernel_title(const struct kernel *kernel);
+
+/* Per direction and level; then the warnings. */
+struct sentences kernel_narrative(const struct kernel *kernel);
+
+/* What the trace may have missed, and where time goes if not into sectors. */
+struct sentences kernel_warnings(const struct kernel *kernel);
+
+/* The share of a space's traffic that is waste, for a table. */
+const char *space_waste_text(const struct kernel *kernel, enum space space);
+
+/* The traffic and the waste of each space. NULL if no access was traced. */
+const char *spaces_text(const struct kernel *kernel);
+
+/* The command that traces the kernel. */
+const char *trace_command(const struct profile *profile, const struct kernel *kernel);
+
+#endif

@@ -1,0 +1,128 @@
+#include "tools/wording/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/escape.h"
+
+/* Replaces what lies within more than `depth` angle brackets by "...". */
+static char *folded(const char *name, int depth) {
+    char *result = allocate(4 * strlen(name) + 1, 1);
+    char *end = result;
+    int level = 0;
+    for (; *name; name++) {
+        level -= *name == '>' && level > 0;
+        if (level <= depth)
+            *end++ = *name;
+        if (*name == '<' && level++ == depth)
+            end = stpcpy(end, "...");
+    }
+    return result;
+}
+
+/* In place: "at::native::f<c10::Half>" becomes "f<Half>". */
+static char *unqualified(char *name) {
+    char *end = name;
+    for (const char *c = name; *c; c++) {
+        if (c[0] != ':' || c[1] != ':') {
+            *end++ = *c;
+            continue;
+        }
+        static const char anonymous[] = "(anonymous namespace)";
+        char *start = end;
+        while (start > name && !strchr("<>(),* }", start[-1]))
+            start--;
+        if ((size_t)(end - name) >= strlen(anonymous) &&
+            strncmp(end - strlen(anonymous), anonymous, strlen(anonymous)) == 0)
+            start = end - strlen(anonymous);
+        end = start < end ? start : mempcpy(end, "::", 2);
+        c++;
+    }
+    *end = '\0';
+    return name;
+}
+
+const char *short_name(const char *name, size_t width) {
+    if (text_width(name) <= width)
+        return name;
+    for (int depth = 3;; depth--) {
+        char *shorter = unqualified(folded(name, depth));
+        if (text_width(shorter) <= width ||
+            (depth <= 1 && (!depth || strcspn(shorter, "<") + 16 <= width)))
+            return text_clipped(shorter, width);
+        free(shorter);
+    }
+}
+
+const char *file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *site_place(const struct site_row *site) {
+    return site->file ? format("%s:%u", file_name(site->file), site->line)
+                      : format("offset 0x%x", site->pc);
+}
+
+static const char *instruction_text(const struct site_row *site) {
+    if (site->instruction == INSTRUCTION_ASYNC)
+        return "cp.async";
+    if (site->instruction == INSTRUCTION_MATRIX)
+        return site->op == OP_LOAD ? "ldmatrix" : "stmatrix";
+    if (site->instruction == INSTRUCTION_PLAIN)
+        return op_names[site->op];
+    return format("%s %s", instruction_names[site->instruction], op_names[site->op]);
+}
+
+const char *site_kind(const struct site_row *site) {
+    if (site->space == SPACE_GLOBAL)
+        return format("%u-byte %s", site->width, instruction_text(site));
+    return format("%u-byte %s %s", site->width, space_names[site->space], instruction_text(site));
+}
+
+const char *cost_unit(enum space space) {
+    return space == SPACE_SHARED ? "wavefront" : "sector";
+}
+
+const char *array_name(enum space space, const struct allocation_row *allocation) {
+    if (space != SPACE_GLOBAL)
+        return space_names[space];
+    if (allocation->number >= FIRST_INTERNAL_ALLOCATION)
+        return allocation->kind;
+    return format("alloc%" PRId64, allocation->number);
+}
+
+const char *address_text(enum space space, const struct allocation_row *allocation,
+                         uint64_t address) {
+    if (space == SPACE_GLOBAL && !allocation->number)
+        return format("0x%" PRIx64, address);
+    const char *array = array_name(space, allocation);
+    int64_t offset = (int64_t)(address - allocation->address);
+    if (offset < 0)
+        return format("%s - %" PRIu64, array, -(uint64_t)offset);
+    return offset ? format("%s + %" PRId64, array, offset) : array;
+}
+
+static const char *span_text(char axis, uint32_t count) {
+    return format("threadIdx.%c 0-%u", axis, count - 1);
+}
+
+const char *warp_text(const uint32_t block[3]) {
+    const char *text = NULL;
+    uint32_t room = WARP_SIZE;
+    for (int axis = 0; axis < 3 && room > 1; axis++) {
+        uint32_t taken = MIN(block[axis], room);
+        if (taken > 1)
+            text = text ? format("%s by %s", text, span_text("xyz"[axis], taken))
+                        : span_text("xyz"[axis], taken);
+        if (taken < room && room % MAX(taken, 1) && volume(block) > WARP_SIZE)
+            return format("32 consecutive threads, with threadIdx.x (0-%u) running fastest, so "
+                          "warps begin in mid-row",
+                          block[0] - 1);
+        room /= MAX(taken, 1);
+    }
+    if (volume(block) < WARP_SIZE)
+        return format("%s, with %u of its 32 lanes empty", text ? text : "a single thread",
+                      WARP_SIZE - (uint32_t)volume(block));
+    return text;
+}
