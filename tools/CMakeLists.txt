@@ -56,6 +56,7 @@ stage(render
       render/page.c
       render/picture.c
       render/report_text.c
+      render/source_text.c
       render/text.c
       USES wording)
 embed(render render/page.html render/page.css render/page.js)

@@ -53,8 +53,10 @@ static int by_line_then_excess(const void *left, const void *right) {
 static void gather_lines(struct kernel *kernel) {
     struct source_line *line = NULL;
     EACH_ITEM (sums, kernel->recorded->sites)
-        *APPEND(kernel->sites) =
-            (struct site){.row = sums->row, .totals = sums->totals, .classes = sums->classes};
+        *APPEND(kernel->sites) = (struct site){.row = sums->row,
+                                               .totals = sums->totals,
+                                               .classes = sums->classes,
+                                               .in_library = sums->in_library};
     SORT(kernel->sites, by_line_then_excess);
     EACH_ITEM (site, kernel->sites) {
         if (!line || source_order(line->row, site->row) != 0) {

@@ -15,6 +15,7 @@ struct site {
     struct site_totals totals;
     cost_classes classes; /* most requests first */
     const struct source_line *line;
+    bool in_library;
 
     /* NULL unless the site ran in the launch that its kernel was explained by. */
     const struct traced_site *example;

@@ -60,6 +60,7 @@ static void describe(struct loader *loader, struct kernel_shape *kernel, int64_t
     kernel->name = named_text(row, "name");
     kernel->base_name = named_text(row, "base_name");
     kernel->nvtx = named_text(row, "nvtx");
+    kernel->registers = kernel->local_bytes = kernel->shared_bytes = UNKNOWN;
     kernel->wanted = kernel_filter_matches(&recording->selection->filter, kernel->base_name);
     if (kernel->wanted)
         *APPEND(recording->kernels) = kernel;
@@ -104,6 +105,28 @@ static void add_trace(struct loader *loader, struct kernel_shape *kernel) {
     *APPEND(kernel->traces) = use;
 }
 
+static void add_resources(const struct loader *loader, struct kernel_shape *kernel) {
+    if (kernel->device)
+        return;
+    kernel->registers = named_count(loader->row, "registers");
+    kernel->local_bytes = named_count(loader->row, "local_bytes");
+    kernel->shared_bytes = named_count(loader->row, "shared_bytes");
+    EACH_ITEM (device, loader->run->devices)
+        if (device->device == named_count(loader->row, "device"))
+            kernel->device = device;
+}
+
+/* Most recordings have no inflated time, and need no second list of their durations. */
+static void add_duration(struct launch_sums *sums, int64_t duration, bool inflated) {
+    if (inflated && !sums->inflated)
+        EACH_ITEM (point, sums->points)
+            if (point->duration != UNKNOWN)
+                *APPEND(sums->true_durations) = point->duration;
+    if (!inflated && sums->inflated && duration != UNKNOWN)
+        *APPEND(sums->true_durations) = duration;
+    sums->inflated += inflated;
+}
+
 static struct launch_point add_figures(const struct loader *loader, struct launch_sums *sums) {
     int64_t figures[FIGURE_COUNT];
     for (int i = 0; i < FIGURE_COUNT; i++) {
@@ -111,7 +134,8 @@ static struct launch_point add_figures(const struct loader *loader, struct launc
         sums->sums[i] += MAX(figures[i], 0);
         sums->known[i] += figures[i] != UNKNOWN;
     }
-    sums->inflated += sqlite3_column_int(loader->row, loader->at.duration_inflated);
+    add_duration(sums, figures[DURATION_NS],
+                 sqlite3_column_int(loader->row, loader->at.duration_inflated));
     if (!sums->by_status[STATUS_MEASURED])
         sums->requests_source = column_text(loader->row, loader->at.requests_source);
     return (struct launch_point){.duration = figures[DURATION_NS],
@@ -140,6 +164,8 @@ static void add_launch(struct loader *loader) {
         point = add_figures(loader, sums);
     else
         add_outcome(loader, kernel, status);
+    if (status == STATUS_MEASURED && !sums->by_status[STATUS_MEASURED])
+        add_resources(loader, kernel);
     if (status == STATUS_MEASURED && run->mode == MODE_LANES)
         add_trace(loader, kernel);
     if (run->watchdog && point.duration > recording->slowest_watched_ns) {

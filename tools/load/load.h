@@ -17,6 +17,9 @@ void recording_read(struct recording *recording);
 bool load_traced_launch(const struct recording *recording, const struct kernel_shape *kernel,
                         const struct trace_use *trace, struct traced_launch *launch);
 
+/* The source around a kernel's sites, by file and line. Empty if the recording kept none. */
+source_text load_source(const struct recording *recording, const struct kernel_shape *kernel);
+
 /* The selected launches with every column of launch_summary, and one for each requested metric. */
 struct row_stream *stream_launches(const struct recording *recording);
 

@@ -9,7 +9,7 @@
 
 struct reader {
     sqlite3 *database;
-    sqlite3_stmt *trace, *site;
+    sqlite3_stmt *trace, *trace_facts, *site;
     struct sample_reader *samples;
     struct map sites; /* by id */
 };

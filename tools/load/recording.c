@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "tools/load/reader.h"
 
@@ -12,6 +13,26 @@ static _Noreturn void die_without(const char *path, int64_t id) {
         path, id);
 }
 
+static struct device_row device_of(sqlite3_stmt *row) {
+    struct device_row device = {0};
+#define READ(column) device.column = MAX(named_count(row, #column), 0)
+    READ(device);
+    READ(multiprocessors);
+    READ(l2_bytes);
+    READ(watchdog);
+    READ(sm_clock_khz);
+    READ(memory_clock_khz);
+    READ(memory_bus_bits);
+    READ(threads_per_sm);
+    READ(blocks_per_sm);
+    READ(registers_per_sm);
+    READ(shared_bytes_per_sm);
+    snprintf(device.name, sizeof device.name, "%s", named_text(row, "name"));
+    snprintf(device.compute_capability, sizeof device.compute_capability, "%s",
+             named_text(row, "compute_capability"));
+    return device;
+}
+
 static void read_runs(struct recording *recording) {
     sqlite3 *database = recording->reader->database;
     EACH_ROW (row, database, "runs", recording->id) {
@@ -22,11 +43,14 @@ static void read_runs(struct recording *recording) {
                             .mode = (enum mode)NAMED_WORD(row, "mode", mode_names),
                             .host = named_text(row, "host"),
                             .gpu = named_text(row, "gpu"),
-                            .finished = named_flag(row, "finished"),
-                            .watchdog = named_flag(row, "watchdog")};
+                            .finished = named_flag(row, "finished")};
+        EACH_ROW (device, database, "devices", run->id) {
+            *APPEND(run->devices) = device_of(device);
+            run->watchdog |= named_flag(device, "watchdog");
+        }
         recording->has_mode[run->mode] = true;
     }
-    recording->run_table = table_of(statement_with(database, "run_rows", recording->id));
+    recording->run_table = table_of(statement_with(database, "runs", recording->id));
 }
 
 struct recording *recording_open(const char *path, const struct selection *selection, int64_t id) {

@@ -11,6 +11,7 @@ struct run {
     enum mode mode;
     const char *host, *gpu;
     bool finished, watchdog;
+    LIST(struct device_row) devices;
 };
 
 /* UNKNOWN throughout for a launch that was not measured. */
@@ -25,6 +26,7 @@ struct launch_sums {
     int64_t inflated, graph_nodes, runs, last_run;
     const char *requests_source;
     LIST(struct launch_point) points; /* in launch order */
+    LIST(int64_t) true_durations;     /* those that are not inflated; kept only once one is */
 };
 
 /* The launches of a kernel shape that share one trace. */
@@ -37,6 +39,7 @@ struct trace_use {
 /* An instruction, over all of a kernel shape's traced launches. */
 struct site_sums {
     const struct site_row *row;
+    bool in_library; /* its line is in a toolkit's or the system's header */
     struct site_totals totals;
     cost_classes classes; /* most requests first */
 };
@@ -55,6 +58,11 @@ struct kernel_shape {
     const char *name, *base_name, *nvtx;
     struct shape shape;
     bool is_graph, wanted;
+    bool uses_tensor_maps; /* whose copies cannot be traced */
+    int64_t child_grids;   /* the most in a launch; its sites include theirs */
+    int64_t registers, local_bytes,
+        shared_bytes;                /* as in launch_row, of its first measured launch */
+    const struct device_row *device; /* of the same launch; may be NULL */
     struct launch_sums modes[MODE_COUNT];
     LIST(struct trace_use *) traces;
     LIST(struct site_sums) sites;
@@ -89,6 +97,14 @@ struct stray {
     int64_t offset, size; /* from its start, and of it; or the same for the block's shared memory */
     bool faulted;
 };
+
+/* A line of a source file, with its indentation. */
+struct text_line {
+    const char *file, *text;
+    uint32_t line;
+};
+
+typedef LIST(struct text_line) source_text;
 
 /* A metric that was named with --metrics. */
 struct requested_metric {

@@ -4,10 +4,6 @@ SELECT id, command, started_at FROM recordings WHERE ?1 IN (0, id) OR id < -?1
 ORDER BY id DESC LIMIT 1;
 
 -- name: runs
-SELECT *, (SELECT max(watchdog) FROM devices d WHERE d.run_id = r.run_id) AS watchdog
-FROM run_summary r WHERE recording_id = ? ORDER BY run_id;
-
--- name: run_rows
 SELECT * FROM run_summary WHERE recording_id = ? ORDER BY run_id;
 
 -- name: launches
@@ -40,7 +36,33 @@ FROM launch_summary WHERE run_id = ?;
 SELECT * FROM trace_sites WHERE trace_id = ? ORDER BY site_id;
 
 -- name: site
-SELECT * FROM sites WHERE id = ?;
+SELECT *, file IN (SELECT path FROM source_files WHERE from_library) AS in_library
+FROM sites WHERE id = ?;
+
+-- name: source_text
+-- For a JSON array of sites: their functions whole, and a few lines around those that lie elsewhere.
+WITH chosen AS (SELECT i.* FROM json_each(?) j CROSS JOIN sites i ON i.id = j.value),
+stretches AS (
+    SELECT f.file_id, f.first_line, f.last_line
+    FROM chosen i CROSS JOIN functions f ON f.id = i.function_id
+    UNION
+    SELECT c.file_id, c.line - 2, c.line + 2
+    FROM chosen i
+    CROSS JOIN functions f ON f.id = i.function_id
+    CROSS JOIN inline_frames c ON c.site_id = i.id AND c.line = i.line
+    WHERE c.file_id IS NOT f.file_id OR c.line NOT BETWEEN f.first_line AND f.last_line
+)
+SELECT p.path, t.line, min(t.text) AS text
+FROM stretches s
+CROSS JOIN source_files p ON p.id = s.file_id
+CROSS JOIN source_lines t ON t.file_id = s.file_id AND t.line BETWEEN s.first_line AND s.last_line
+GROUP BY p.path, t.line ORDER BY p.path, t.line;
+
+-- name: devices
+SELECT * FROM device_summary WHERE run_id = ?;
+
+-- name: trace_facts
+SELECT uses_tensor_maps, child_grids FROM traces WHERE id = ?;
 
 -- name: events
 SELECT e.kind, e.call, e.code, e.detail, e.launch_id, count(*) AS times, e.run_id,

@@ -8,6 +8,7 @@
 struct known_site {
     uint64_t key;
     struct site_row row;
+    bool in_library;
     const struct kernel_shape *kernel; /* the last one that it was added to, and where */
     size_t position;
 };
@@ -40,6 +41,7 @@ static struct known_site *site_for(struct reader *reader, int64_t id) {
         .space = (enum space)NAMED_WORD(row, "space", space_names),
         .op = (enum op)NAMED_WORD(row, "op", op_names),
         .instruction = (enum instruction)NAMED_WORD(row, "instruction", instruction_names)};
+    site->in_library = named_flag(row, "in_library");
     sqlite3_reset(row);
     return site;
 }
@@ -78,6 +80,12 @@ static struct traced_site traced_site_of(struct reader *reader) {
 }
 
 static void add_trace(struct reader *reader, struct kernel_shape *kernel, struct trace_use *use) {
+    sql_bind(reader->trace_facts, "i", use->id);
+    while (next_row(reader->trace_facts)) {
+        kernel->uses_tensor_maps |= named_flag(reader->trace_facts, "uses_tensor_maps");
+        kernel->child_grids =
+            MAX(kernel->child_grids, named_count(reader->trace_facts, "child_grids"));
+    }
     sql_bind(reader->trace, "i", use->id);
     while (next_row(reader->trace)) {
         struct traced_site traced = traced_site_of(reader);
@@ -85,7 +93,8 @@ static void add_trace(struct reader *reader, struct kernel_shape *kernel, struct
         if (known->kernel != kernel) {
             known->kernel = kernel;
             known->position = kernel->sites.count;
-            APPEND(kernel->sites)->row = traced.site;
+            *APPEND(kernel->sites) =
+                (struct site_sums){.row = traced.site, .in_library = known->in_library};
         }
         struct site_sums *sums = &kernel->sites.items[known->position];
         totals_add(&sums->totals, &traced.totals, use->launches);
@@ -99,6 +108,7 @@ static void add_trace(struct reader *reader, struct kernel_shape *kernel, struct
 void read_sites(struct recording *recording) {
     struct reader *reader = recording->reader;
     reader->trace = statement(reader->database, "trace");
+    reader->trace_facts = statement(reader->database, "trace_facts");
     reader->site = statement(reader->database, "site");
     reader->samples = sample_reader_new(reader->database);
     if (!reader->samples)
@@ -127,4 +137,21 @@ bool load_traced_launch(const struct recording *recording, const struct kernel_s
     *launch = (struct traced_launch){
         .shape = kernel->shape, .sites = sites.items, .site_count = sites.count};
     return true;
+}
+
+source_text load_source(const struct recording *recording, const struct kernel_shape *kernel) {
+    source_text text = {0};
+    sqlite3_stmt *row = statement(recording->reader->database, "source_text");
+    sqlite3_str *ids = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(ids, "[null");
+    EACH_ITEM (site, kernel->sites)
+        sqlite3_str_appendf(ids, ",%lld", (long long)site->row->id);
+    sqlite3_str_appendall(ids, "]");
+    sqlite3_bind_text(row, 1, sqlite3_str_finish(ids), -1, sqlite3_free);
+    while (next_row(row))
+        *APPEND(text) = (struct text_line){.file = named_text(row, "path"),
+                                           .line = (uint32_t)named_count(row, "line"),
+                                           .text = named_text(row, "text")};
+    sqlite3_finalize(row);
+    return text;
 }

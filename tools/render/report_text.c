@@ -30,6 +30,10 @@ void print_opening(FILE *out, const struct profile *profile) {
     print_findings(out, profile);
 }
 
+void print_omission(FILE *out, size_t kernels) {
+    fprintf(out, "... and %s; --top 0 shows them all.\n", counted((int64_t)kernels, "more kernel"));
+}
+
 static const char *estimate(const char *source, double value) {
     return format("%s%s", source && strcmp(source, "estimated") == 0 && !isnan(value) ? "~" : "",
                   ratio_text(value));
@@ -71,7 +75,7 @@ static void print_kernel_table(FILE *out, const struct profile *profile, size_t 
                  space_waste_text(kernel, SPACE_LOCAL));
     }
     if (shown < profile->kernels.count)
-        fprintf(out, "... and %zu more; --top 0 shows them all.\n", profile->kernels.count - shown);
+        print_omission(out, profile->kernels.count - shown);
 }
 
 static void print_levels(FILE *out, const struct kernel *kernel, enum op op) {

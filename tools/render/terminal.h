@@ -8,6 +8,7 @@
 
 void print_opening(FILE *out, const struct profile *profile);
 void print_findings(FILE *out, const struct profile *profile);
+void print_omission(FILE *out, size_t kernels);
 
 /* `top` limits the kernels; 0 shows them all. */
 void print_report(FILE *out, const struct profile *profile, size_t top);
@@ -20,6 +21,9 @@ void print_launch(void *out, const struct listed_launch *launch);
 void print_explanation(FILE *out, const struct profile *profile, const line_list *lines,
                        size_t top);
 void print_line_body(FILE *out, const struct source_line *line);
+
+/* The kernel's source, with each line's figures beside it. */
+void print_source(FILE *out, const struct kernel *kernel, const source_text *text);
 
 /* With `all`, also the kernels that did not change. */
 void print_diff(FILE *out, const struct comparison *comparison, bool all);

@@ -13,11 +13,15 @@ void text_cell(FILE *out, const char *text, int width) {
     fprintf(out, "%*s", width < 0 ? 0 : padding, "");
 }
 
+const char *text_line_end(const char *text, size_t width) {
+    const char *end = text_advance(text, width);
+    const char *space = *end ? memrchr(text, ' ', (size_t)(end - text) + 1) : NULL;
+    return space && space > text + strspn(text, " ") ? space : end;
+}
+
 void text_paragraph(FILE *out, const char *label, size_t indent, const char *text) {
     do {
-        const char *end = text_advance(text, TEXT_WIDTH - indent);
-        const char *space = *end ? memrchr(text, ' ', (size_t)(end - text) + 1) : NULL;
-        end = space && space > text ? space : end;
+        const char *end = text_line_end(text, TEXT_WIDTH - indent);
         text_cell(out, label, (int)indent);
         text_put_part(out, text, end);
         fputc('\n', out);

@@ -16,6 +16,9 @@ void text_row(FILE *out, const int *widths, const char *const *cells, size_t cou
 #define TEXT_ROW(out, widths, ...)                                                                 \
     text_row(out, widths, (const char *const[]){__VA_ARGS__}, COUNT_OF(widths))
 
+/* Where a line of `width` columns ends: at a blank, if there is one. */
+const char *text_line_end(const char *text, size_t width);
+
 /* Wraps at TEXT_WIDTH. `label` begins the first line, and the text hangs at `indent`. */
 void text_paragraph(FILE *out, const char *label, size_t indent, const char *text);
 
