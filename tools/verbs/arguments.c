@@ -14,9 +14,13 @@ void print_help(FILE *out, const char *section) {
     fwrite(start, 1, end ? (size_t)(end - start) : strlen(start), out);
 }
 
-/* The options whose values add up. Any other would lose its first value to a second. */
-static const char *const repeatable[] = {"kernel", "kernel-name", "exclude-kernel",
-                                         "mode",   "metrics",     "nvtx-include"};
+/* Such an option adds up its values, in every verb. Any other would lose its first to a second. */
+static bool takes_a_list(const char *flag) {
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        if (option_names[i].joiner && strcmp(option_names[i].flag, flag) == 0)
+            return true;
+    return false;
+}
 
 struct given {
     int code;
@@ -25,16 +29,20 @@ struct given {
 
 static void refuse_second_value(int code, const struct option *options) {
     static LIST(struct given) given;
-    while (options->name && options->val != code)
-        options++;
-    if (!options->name || !options->has_arg ||
-        find_word(trimmed(options->name, strlen(options->name)), repeatable,
-                  COUNT_OF(repeatable)) >= 0)
+    const char *name = NULL;
+    for (; options->name; options++) {
+        if (options->val != code || !options->has_arg)
+            continue;
+        if (takes_a_list(options->name))
+            return;
+        name = options->name;
+    }
+    if (!name)
         return;
     EACH_ITEM (earlier, given)
         if (earlier->code == code && strcmp(earlier->value, optarg) != 0)
-            die("--%s takes one value, but is given both '%s' and '%s'", options->name,
-                earlier->value, optarg);
+            die("--%s is given twice, as '%s' and '%s'; it takes one value", name, earlier->value,
+                optarg);
     *APPEND(given) = (struct given){.code = code, .value = optarg};
 }
 

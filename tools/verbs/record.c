@@ -16,10 +16,13 @@
 #include "tools/load/sql.h"
 #include "tools/probe.h"
 #include "tools/render/text.h"
-#include "tools/verbs/verbs.h"
+#include "tools/verbs/record.h"
 
 #define EXIT_NOT_FOUND 127
 #define EXIT_NOT_RUNNABLE 126
+
+/* Enough for a median that a cold first launch does not move, and few enough to be quick. */
+#define ADVICE_PER_SHAPE "5"
 
 static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                 SIGUSR1, SIGUSR2, SIGALRM, SIGCONT};
@@ -31,18 +34,14 @@ static void say(const char *text) {
     fputc('\n', stderr);
 }
 
-/* A flag overrides its variable. Repeated, it adds to a list, and must otherwise agree. */
+/* A flag overrides its variable. Repeated, it adds to a list. */
 static void set_variable(const struct option_name *name, const char *value, bool repeated) {
-    const char *earlier = repeated ? getenv(name->variable) : NULL;
-    if (earlier && name->joiner)
-        value = format("%s%s%s", earlier, name->joiner, value);
-    else if (earlier && strcmp(earlier, value) != 0)
-        die("--%s is given twice, as '%s' and '%s'; it takes one value", name->flag, earlier,
-            value);
+    if (repeated && name->joiner)
+        value = format("%s%s%s", getenv(name->variable), name->joiner, value);
     setenv(name->variable, value, 1);
 }
 
-static void read_flags(int argc, char **argv) {
+void record_read_flags(int argc, char **argv, const struct guest_options *guest) {
     static const struct {
         const char *flag, *also;
         int letter;
@@ -50,7 +49,7 @@ static void read_flags(int argc, char **argv) {
                        {"kernel", "kernel-name", 'k'},
                        {"skip", "launch-skip", 's'},
                        {"count", "launch-count", 'c'}};
-    struct option options[OPTION_COUNT + COUNT_OF(short_forms) + 3] = {
+    struct option options[OPTION_COUNT + COUNT_OF(short_forms) + MOST_GUEST_OPTIONS + 3] = {
         {"help", no_argument, NULL, 'h'}, {"nvtx", no_argument, NULL, 'n'}};
     int codes[OPTION_COUNT];
     bool seen[OPTION_COUNT] = {0};
@@ -63,7 +62,11 @@ static void read_flags(int argc, char **argv) {
                                                    codes[i] = short_forms[j].letter};
         options[count++] = (struct option){option_names[i].flag, required_argument, NULL, codes[i]};
     }
+    for (size_t i = 0; guest && i < guest->count; i++)
+        options[count++] = guest->options[i];
     for (int option; (option = next_option(argc, argv, "+o:k:s:c:", options)) != -1;) {
+        if (guest && guest->take(guest->context, option))
+            continue;
         for (int i = 0; i < OPTION_COUNT; i++) {
             if (option == codes[i])
                 set_variable(&option_names[i], optarg, seen[i]);
@@ -71,7 +74,7 @@ static void read_flags(int argc, char **argv) {
         }
     }
     if (optind == argc)
-        die("record needs a program to run, as in `sectorlens record -- ./app`");
+        die("%s needs a program to run, as in `sectorlens %s -- ./app`", argv[0], argv[0]);
 }
 
 /* Before anything is written. */
@@ -134,6 +137,7 @@ static void check_instruments(struct options *options) {
         say("this GPU's counters are restricted to administrators, so recording in lanes mode; "
             "`sectorlens doctor` says how to unlock them");
         options->modes[0] = MODE_LANES;
+        options->mode_count = 1;
     }
 }
 
@@ -182,8 +186,10 @@ static int run(char **argv, bool first) {
     return status;
 }
 
-/* Opening the file also rolls back what a killed program left half written. */
-static void summarise(const struct options *options, const char *shown_path) {
+/* Opening the file also rolls back what a killed program left half written. Returns the
+ * recording's id. */
+static int64_t summarise(const struct options *options, const char *shown_path) {
+    int64_t recording = NEWEST_RECORDING;
     struct error error;
     sqlite3 *database = database_open_for_reading(options->database, &error);
     sqlite3_stmt *row = database ? sql_prepare(database, statements_sql, "progress") : NULL;
@@ -192,7 +198,10 @@ static void summarise(const struct options *options, const char *shown_path) {
         command_append(command, sizeof command, shown_path);
     if (row)
         sql_bind(row, "t", options->recording);
-    if (row && sqlite3_step(row) == SQLITE_ROW)
+    bool found = row && sqlite3_step(row) == SQLITE_ROW;
+    if (found)
+        recording = MAX(named_count(row, "recording"), NEWEST_RECORDING);
+    if (found && options->progress)
         say(format("recorded %s, %s measured%s; see `%s`", counted(column_count(row, 0), "launch"),
                    count_text(column_count(row, 1)),
                    column_count(row, 2)
@@ -201,9 +210,10 @@ static void summarise(const struct options *options, const char *shown_path) {
                    command));
     sqlite3_finalize(row);
     sqlite3_close(database);
+    return recording;
 }
 
-static int end_like(int status) {
+int end_like(int status) {
     if (!WIFSIGNALED(status))
         return WEXITSTATUS(status);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* the program's core is the one to keep */
@@ -212,12 +222,16 @@ static int end_like(int status) {
     return 128 + WTERMSIG(status);
 }
 
+static bool names_many_files(const char *pattern) {
+    return strstr(pattern, "%p") || strstr(pattern, "%q{") || strstr(pattern, "%h");
+}
+
 /* With %p or %q{VAR}, only the processes know their files. Returns whether there is just one. */
 static bool prepare_database(struct options *options, char **argv) {
     static char command[16384];
     struct error error;
     const char *pattern = format("%s", getenv("SECTORLENS_DB"));
-    bool single = !strstr(pattern, "%p") && !strstr(pattern, "%q{") && !strstr(pattern, "%h");
+    bool single = !names_many_files(pattern);
     char *folder = format("%.*s", (int)(strrchr(pattern, '/') - pattern + 1), pattern);
     snprintf(options->recording, sizeof options->recording, "%s", getenv("SECTORLENS_RECORDING"));
     for (; *argv; argv++)
@@ -230,33 +244,61 @@ static bool prepare_database(struct options *options, char **argv) {
     return single;
 }
 
-int verb_record(int argc, char **argv) {
+/* A user who names no mode gets lanes alone where the counters are locked. */
+static void plan_for_advice(struct options *options, const char *path) {
+    if (names_many_files(path))
+        die("advise reads one database; to give each process its own, use `sectorlens record` and "
+            "`sectorlens merge --join`");
+    if (!options->mode_given) {
+        options->modes[0] = MODE_COUNTERS;
+        options->modes[1] = MODE_LANES;
+        options->mode_count = 2;
+    }
+    if (options->count == INT64_MAX)
+        setenv("SECTORLENS_PER_SHAPE", ADVICE_PER_SHAPE, 0);
+}
+
+static void announce_run(const struct options *options, size_t i) {
+    say(format("run %zu of %zu: %s", i + 1, options->mode_count,
+               options->modes[i] == MODE_LANES ? "tracing addresses" : "timing and counting"));
+}
+
+struct recorded_program record_program(char **argv, bool for_advice) {
     static struct options options;
     struct error error;
     char collector[PATH_MAX];
     int status = 0;
     signal(SIGCHLD, SIG_DFL);
-    read_flags(argc, argv);
     const char *given = getenv("SECTORLENS_DB");
     const char *path = format("%s", given && *given ? given : DEFAULT_DATABASE);
     unsetenv("SECTORLENS_DB"); /* it may name variables that only the program's launcher sets */
     if (!options_read(&options, &error) || !nvtx_filter_check(options.nvtx_include, &error) ||
         !find_collector(collector, &error))
         die("%s", error.text);
-    require_program(argv[optind]);
+    require_program(argv[0]);
+    if (for_advice)
+        plan_for_advice(&options, path);
     check_instruments(&options);
     setenv("SECTORLENS_DB", path, 1);
     options_share_with_children();
-    bool single = prepare_database(&options, argv + optind);
+    bool single = prepare_database(&options, argv);
     setenv("CUDA_INJECTION64_PATH", collector, 1);
     setenv("NVTX_INJECTION64_PATH", collector, 1);
     for (size_t i = 0; i < options.mode_count && !interrupted; i++) {
         setenv("SECTORLENS_MODE", mode_names[options.modes[i]], 1);
         setenv("SECTORLENS_METRICS", options.modes[i] == MODE_LANES ? "" : options.metrics, 1);
-        int result = run(argv + optind, i == 0);
+        if (for_advice && options.progress)
+            announce_run(&options, i);
+        int result = run(argv, i == 0);
         status = status ? status : result;
     }
-    if (single && options.progress)
-        summarise(&options, path);
-    return end_like(status);
+    if (!single)
+        return (struct recorded_program){.status = status};
+    return (struct recorded_program){
+        .database = options.database, .recording = summarise(&options, path), .status = status};
+}
+
+int verb_record(int argc, char **argv) {
+    record_read_flags(argc, argv, NULL);
+    return end_like(record_program(argv + optind, false).status);
 }
