@@ -32,6 +32,8 @@ stage(analysis
       analysis/profile.c
       analysis/ranking.c
       analysis/samples.c
+      analysis/time/accesses.c analysis/time/grid.c analysis/time/machine.c analysis/time/time.c
+      analysis/time/work.c
       USES basics)
 
 stage(wording
@@ -43,6 +45,7 @@ stage(wording
       wording/names.c
       wording/numbers.c
       wording/reasons.c
+      wording/time.c
       parked/cause.c parked/explain.c parked/fixes.c parked/model.c parked/reshape.c parked/rule.c
       parked/scene.c parked/simulate.c
       USES analysis rows)

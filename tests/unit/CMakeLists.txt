@@ -3,6 +3,8 @@ foreach(test test_allocations test_echo test_journal test_names test_nvtx_filter
   set_tests_properties(${test} PROPERTIES LABELS collector)
 endforeach()
 unit_test(test_sample_codec schema)
+unit_test(test_time wording)
+set_tests_properties(test_time PROPERTIES ENVIRONMENT "${COMMAND_KEEPS_ITS_MEMORY}")
 if(NOT HAVE_CUDA)
   return()
 endif()

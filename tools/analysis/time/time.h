@@ -28,6 +28,7 @@ struct timed_launch {
     struct traced_launch traced;     /* always has the shape; no sites if it was not traced */
     double figures[FIGURE_COUNT];    /* a launch's; best the median duration and mean counts */
     int64_t registers, local_bytes, shared_bytes; /* as in launch_row; may be UNKNOWN */
+    const struct time_constants *constants;       /* NULL, except to try others than Hopper's */
 };
 
 /* A figure that cannot be worked out is NaN. */
@@ -42,7 +43,7 @@ struct time_account {
     double busy_multiprocessors, warps_per_multiprocessor; /* what the grid can keep busy */
 };
 
-/* All NaN without a duration. */
+/* All NaN without a duration or a trace. */
 struct time_prediction {
     double speedup;     /* the best estimate; below 1 if the fix would do harm */
     double least, most; /* say these in its place if `is_range` */
@@ -64,7 +65,7 @@ enum grid_change { GRID_KEEP, GRID_MORE_BLOCKS, GRID_FEWER_BLOCKS };
 struct grid_fix {
     enum grid_change change;
     struct traced_launch after;
-    double lanes;                /* active in a request now, on average */
+    double threads;              /* of a block that now have work, on average */
     double rounds;               /* how often a thread now runs its busiest access */
     const struct site_row *site; /* that access, as the line to show; may be NULL */
 };

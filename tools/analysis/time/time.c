@@ -1,0 +1,314 @@
+/* Each unit of the GPU needs some time for its share of a launch's work, and the units work side by
+ * side. The launch takes a little more than the longest of those times, plus a fixed cost. */
+#include "tools/analysis/time/time.h"
+
+#include <math.h>
+
+#include "tools/analysis/time/work.h"
+
+const char *const limiter_names[LIMITER_UNKNOWN + 1] = {
+    [LIMITER_DRAM] = "dram",
+    [LIMITER_L2] = "l2",
+    [LIMITER_L1] = "l1",
+    [LIMITER_ATOMICS] = "atomics",
+    [LIMITER_ISSUE] = "issue",
+    [LIMITER_PARALLELISM] = "parallelism",
+    [LIMITER_BLOCK_STARTS] = "block_starts",
+    [LIMITER_LAUNCH] = "launch",
+};
+
+#define UNITS LIMITER_LAUNCH /* the limiters before this one */
+#define SCHEDULERS 4         /* of an SM, each of which issues an instruction a cycle */
+#define LONE_SM_SECTORS 3    /* that an SM reads from L2 in a cycle while others are idle */
+#define RETRY_LATENCIES 4    /* a retry reads, adds, swaps and tests */
+#define EXPLAINED_WITHIN 1.5 /* of the measured duration, either way */
+#define NEARLY_LONGEST 0.75
+
+/* In cycles. */
+struct times {
+    double unit[UNITS];
+    double unseen; /* work that no count shows, such as tensor cores' or double division */
+};
+
+static double l2_time(const struct machine *machine, const struct work *work, double busy) {
+    const struct time_constants *constants = &machine->constants;
+    const double packets = work->reads.l2_requests + work->writes.l2_requests +
+                           work->writes.l2_sectors + work->atomic_requests + work->atomic_sectors;
+    const double sent = fmin(busy, machine->multiprocessors / constants->l2_packet_cycles);
+    const double received =
+        fmin(LONE_SM_SECTORS * busy, machine->multiprocessors / constants->l2_sector_cycles);
+    return fmax(packets / sent, work->reads.l2_sectors / received);
+}
+
+/* How long a warp would live with the GPU to itself. */
+static double warp_lifetime(const struct time_constants *constants, const struct work *work) {
+    const struct traffic *loads = &work->accesses.cached[OP_LOAD];
+    const double missing_loads =
+        loads->requests * quotient(work->reads.l2_sectors, loads->sectors, 0);
+    const double misses = fmin(work->load_rounds, missing_loads);
+    const double from_dram = fmin(1, quotient(work->reads.dram_sectors, work->reads.l2_sectors, 0));
+    const double miss_latency =
+        from_dram * constants->dram_latency + (1 - from_dram) * constants->l2_latency;
+    const double cycles = misses * miss_latency +
+                          (work->load_rounds - misses) * constants->l1_latency +
+                          work->instructions * constants->instruction_latency;
+    return cycles / work->accesses.warps;
+}
+
+/* Blocks run in waves, each as long as a warp lives. An SM's work also comes in a few independent
+ * parts, and a part cannot hide its own turn at the busiest unit. The warps of a short block move
+ * in step and are one part; in a loop they drift apart. */
+static double waiting_time(const struct machine *machine, const struct work *work, double waves,
+                           double busiest_unit) {
+    const struct accesses *accesses = &work->accesses;
+    const double blocks =
+        fmin(work->resident_blocks, ceil(accesses->blocks / machine->multiprocessors));
+    const double warps = accesses->warps / accesses->blocks;
+    const double drifting = fmin(warps, fmax(1, work->load_rounds / accesses->warps));
+    const double parts = blocks * (waves > 1 ? drifting : warps);
+    return waves * warp_lifetime(&machine->constants, work) +
+           (waves - 1) * machine->constants.turnover_cycles + busiest_unit / parts;
+}
+
+static struct times times_of(const struct machine *machine, const struct work *work) {
+    const struct time_constants *constants = &machine->constants;
+    const struct accesses *accesses = &work->accesses;
+    const double busy = busy_multiprocessors(machine, accesses->blocks);
+    const double waves = fmax(1, accesses->blocks / busy / work->resident_blocks);
+    const double dram_bytes = (work->reads.dram_sectors + work->writes.dram_sectors) * SECTOR_BYTES;
+    const double dram_rate = machine->dram_bytes_per_ns * constants->dram_efficiency;
+    double requests = 0;
+    for (int op = OP_LOAD; op <= OP_ATOMIC; op++)
+        requests += accesses->cached[op].requests;
+    const double lookups = fmax(accesses->tag_lookups, requests * constants->l1_request_cycles);
+    const double retrying =
+        waves * accesses->retries / accesses->warps * RETRY_LATENCIES * constants->l1_latency;
+
+    struct times times = {0};
+    times.unit[LIMITER_DRAM] = dram_bytes / dram_rate * machine->cycles_per_ns;
+    times.unit[LIMITER_L2] = l2_time(machine, work, busy);
+    times.unit[LIMITER_L1] = fmax(work->wavefronts, lookups) / busy;
+    times.unit[LIMITER_ISSUE] = work->instructions / SCHEDULERS / busy;
+    double busiest = 0;
+    for (int unit = 0; unit < UNITS; unit++)
+        busiest = fmax(busiest, times.unit[unit]);
+    times.unit[LIMITER_PARALLELISM] = waiting_time(machine, work, waves, busiest);
+    times.unit[LIMITER_ATOMICS] =
+        fmax(work->queued_atomics * constants->integer_atomic_cycles, retrying);
+    times.unit[LIMITER_BLOCK_STARTS] =
+        accesses->blocks / machine->multiprocessors * constants->block_start_cycles;
+    return times;
+}
+
+static double busy_cycles(const struct machine *machine, const struct times *times) {
+    const double overlap = machine->constants.overlap;
+    double sum = pow(times->unseen, overlap);
+    for (int unit = 0; unit < UNITS; unit++)
+        sum += pow(times->unit[unit], overlap);
+    return pow(sum, 1 / overlap);
+}
+
+static double total_ns(const struct machine *machine, const struct times *times) {
+    return (machine->constants.launch_cycles + busy_cycles(machine, times)) /
+           machine->cycles_per_ns;
+}
+
+static enum limiter longest_unit(const struct times *times) {
+    enum limiter longest = LIMITER_DRAM;
+    for (enum limiter unit = LIMITER_DRAM; unit < UNITS; unit++)
+        if (times->unit[unit] > times->unit[longest])
+            longest = unit;
+    return longest;
+}
+
+/* DRAM is named when it is nearly the longest, because relieving the other would gain little. */
+static enum limiter limiter_of(const struct machine *machine, const struct times *times) {
+    const enum limiter longest = longest_unit(times);
+    if (busy_cycles(machine, times) < machine->constants.launch_cycles)
+        return LIMITER_LAUNCH;
+    if (times->unseen > times->unit[longest])
+        return LIMITER_UNKNOWN;
+    if (times->unit[LIMITER_DRAM] >= NEARLY_LONGEST * times->unit[longest])
+        return LIMITER_DRAM;
+    return longest;
+}
+
+/* How far each unit's time may be from the truth: as a typical logarithm, and as the most that it
+ * can grow by. DRAM and L2 fall to a third of their rates on scattered sectors. Atomics that crowd
+ * on a few addresses at a time look spread out in a launch's totals. Integer and conversion
+ * instructions issue at half rate, and loads that depend on each other are not seen to. */
+struct doubt {
+    double typical, most, most_if_scattered;
+};
+static const struct doubt doubts[UNITS] = {
+    [LIMITER_DRAM] = {.typical = 0.3, .most = 1.25, .most_if_scattered = 3},
+    [LIMITER_L2] = {.typical = 0.4, .most = 1.25, .most_if_scattered = 3},
+    [LIMITER_L1] = {.typical = 0.15, .most = 1.25, .most_if_scattered = 1.25},
+    [LIMITER_ATOMICS] = {.typical = 1, .most = 16, .most_if_scattered = 16},
+    [LIMITER_ISSUE] = {.typical = 0.3, .most = 2, .most_if_scattered = 2},
+    [LIMITER_PARALLELISM] = {.typical = 0.3, .most = 3, .most_if_scattered = 3},
+    [LIMITER_BLOCK_STARTS] = {.typical = 0.02, .most = 1.1, .most_if_scattered = 1.1},
+};
+
+/* From 0, where a request to L2 holds a whole line, to 1, where it holds one sector. */
+static double scatter_of(const struct work *work) {
+    const double requests = work->reads.l2_requests + work->writes.l2_requests;
+    const double sectors = work->reads.l2_sectors + work->writes.l2_sectors;
+    return fmin(1, fmax(0, (4 * quotient(requests, sectors, 0) - 1) / 3));
+}
+
+static struct times stretched(const struct times *times, double scatter, double pull) {
+    const double longest = times->unit[longest_unit(times)];
+    struct times result = {0};
+    for (int unit = 0; unit < UNITS; unit++) {
+        const struct doubt *doubt = &doubts[unit];
+        double give = doubt->typical * times->unit[unit] / longest;
+        double most = doubt->most + scatter * (doubt->most_if_scattered - doubt->most);
+        result.unit[unit] = times->unit[unit] * fmin(most, exp(pull * give * give));
+    }
+    return result;
+}
+
+/* The time of work that would fill the gap between the units and the duration. Beside a longer time
+ * even much work adds little, so a small gap would prove much work; it is more likely an error. */
+static double unseen_cycles(const struct machine *machine, const struct times *times,
+                            double duration_ns) {
+    const double overlap = machine->constants.overlap, seen = busy_cycles(machine, times);
+    const double busy = duration_ns * machine->cycles_per_ns - machine->constants.launch_cycles;
+    if (busy <= seen)
+        return 0;
+    const double belief = fmin(1, 2 * (busy - seen) / busy);
+    return belief * pow(pow(busy, overlap) - pow(seen, overlap), 1 / overlap);
+}
+
+/* Makes the times give the measured duration. They are like springs under one pull, which
+ * bisection finds: the longer and the more doubtful a time is, the more it gives. */
+static struct times fitted_times(const struct machine *machine, const struct work *work,
+                                 const struct times *times, double duration_ns) {
+    const double scatter = scatter_of(work);
+    double weak = -40, strong = 40;
+    for (int step = 0; step < 30; step++) {
+        double pull = (weak + strong) / 2;
+        struct times tried = stretched(times, scatter, pull);
+        *(total_ns(machine, &tried) > duration_ns ? &strong : &weak) = pull;
+    }
+    struct times fitted = stretched(times, scatter, strong);
+    fitted.unseen = unseen_cycles(machine, &fitted, duration_ns);
+    return fitted;
+}
+
+/* What the duration taught about each unit, carried over to the times after a fix. The memory
+ * system's surprises come from its waste, and go with it. Of the atomics' only the slower rate of
+ * floats stays. The others belong to the kernel's own code. */
+static struct times carried_over(const struct machine *machine, const struct times *before,
+                                 const struct times *fitted, struct times after) {
+    const double float_stretch =
+        machine->constants.float_atomic_cycles / machine->constants.integer_atomic_cycles;
+    for (int unit = 0; unit < UNITS; unit++) {
+        double stretch = quotient(fitted->unit[unit], before->unit[unit], 1);
+        double left = fmin(1, quotient(after.unit[unit], before->unit[unit], 1));
+        double lasting = stretch;
+        if (unit == LIMITER_DRAM || unit == LIMITER_L2 || unit == LIMITER_L1)
+            lasting = 1;
+        else if (unit == LIMITER_ATOMICS)
+            lasting = fmin(stretch, float_stretch);
+        after.unit[unit] *= lasting * pow(stretch / lasting, left);
+    }
+    after.unseen = fitted->unseen;
+    return after;
+}
+
+/* A trace does not tell float atomics from integer ones, so either rate explains a duration. */
+static bool explains(const struct machine *machine, const struct times *times, double duration_ns) {
+    struct times slowest = *times;
+    slowest.unit[LIMITER_ATOMICS] *=
+        machine->constants.float_atomic_cycles / machine->constants.integer_atomic_cycles;
+    return duration_ns * EXPLAINED_WITHIN >= total_ns(machine, times) &&
+           duration_ns <= EXPLAINED_WITHIN * total_ns(machine, &slowest);
+}
+
+static double gigabytes_per_s(const struct timed_launch *launch, enum figure read,
+                              enum figure written) {
+    double bytes = (launch->figures[read] + launch->figures[written]) * SECTOR_BYTES;
+    return quotient(bytes, launch->figures[DURATION_NS], NAN);
+}
+
+static bool has_counts(const struct timed_launch *launch) {
+    return launch->traced.site_count || !isnan(launch->figures[L2_READ_SECTORS]);
+}
+
+struct time_account time_account(const struct timed_launch *launch) {
+    struct time_account account = {
+        .limiter = LIMITER_UNKNOWN,
+        .modelled_ns = NAN,
+        .gigabytes_per_s = gigabytes_per_s(launch, DRAM_READ_SECTORS, DRAM_WRITE_SECTORS),
+        .share_of_peak = NAN,
+        .l2_gigabytes_per_s = gigabytes_per_s(launch, L2_READ_SECTORS, L2_WRITE_SECTORS),
+        .busy_multiprocessors = NAN,
+        .warps_per_multiprocessor = NAN,
+    };
+    struct machine machine;
+    if (!machine_of(launch, &machine))
+        return account;
+    const struct work work = work_of(&machine, launch);
+    const struct times times = times_of(&machine, &work);
+    const double duration = launch->figures[DURATION_NS], blocks = work.accesses.blocks;
+    account.calibrated = machine.calibrated;
+    if (machine.knows_dram)
+        account.share_of_peak = account.gigabytes_per_s / machine.dram_bytes_per_ns;
+    account.busy_multiprocessors = fmin(blocks, machine.multiprocessors);
+    account.warps_per_multiprocessor =
+        quotient(launch->figures[WARP_CYCLES], launch->figures[SM_ACTIVE_CYCLES],
+                 fmin(work.resident_blocks, blocks / account.busy_multiprocessors) *
+                     warps_per_block(&launch->traced.shape));
+    if (has_counts(launch))
+        account.modelled_ns = total_ns(&machine, &times);
+    if (duration > 0) {
+        const struct times fitted = fitted_times(&machine, &work, &times, duration);
+        account.limiter = limiter_of(&machine, &fitted);
+        account.explained = explains(&machine, &times, duration);
+    }
+    return account;
+}
+
+/* After a fix, if the time that the counts miss is the kernel's own and stays. The instructions
+ * bound that time, where they were counted and the units could explain it. */
+static double slowest_ns(const struct machine *machine, const struct timed_launch *launch,
+                         const struct times *before, const struct times *expected) {
+    struct times slowest = *expected;
+    slowest.unit[LIMITER_ISSUE] *= doubts[LIMITER_ISSUE].most;
+    slowest.unit[LIMITER_PARALLELISM] *= doubts[LIMITER_PARALLELISM].most;
+    if (isnan(launch->figures[INSTRUCTIONS]) || expected->unseen > 0)
+        slowest.unseen = unseen_cycles(machine, before, launch->figures[DURATION_NS]);
+    return total_ns(machine, &slowest);
+}
+
+struct time_prediction time_predict(const struct timed_launch *launch,
+                                    const struct traced_launch *after) {
+    struct time_prediction prediction = {
+        .speedup = NAN, .least = NAN, .most = NAN, .ns = NAN, .limiter = LIMITER_UNKNOWN};
+    const double duration = launch->figures[DURATION_NS];
+    struct machine machine;
+    if (!machine_of(launch, &machine) || !(duration > 0) || !launch->traced.site_count ||
+        !volume(after->shape.grid) || !volume(after->shape.block))
+        return prediction;
+    const struct work old_work = work_of(&machine, launch);
+    const struct work new_work = work_after(&machine, launch, &old_work, after);
+    const struct times old = times_of(&machine, &old_work), new = times_of(&machine, &new_work);
+    const struct times fitted = fitted_times(&machine, &old_work, &old, duration);
+    const struct times expected = carried_over(&machine, &old, &fitted, new);
+    prediction.speedup = total_ns(&machine, &fitted) / total_ns(&machine, &expected);
+    prediction.ns = duration / prediction.speedup;
+    prediction.pays = prediction.speedup > PAYING_SPEEDUP;
+    prediction.limiter = limiter_of(&machine, &expected);
+    prediction.least = prediction.most = prediction.speedup;
+    prediction.is_range = !explains(&machine, &old, duration);
+    if (!prediction.is_range)
+        return prediction;
+
+    const double if_all_shrinks = total_ns(&machine, &old) / total_ns(&machine, &new);
+    const double at_worst = duration / slowest_ns(&machine, launch, &old, &expected);
+    prediction.least = fmin(prediction.speedup, fmin(fmax(1, at_worst), if_all_shrinks));
+    prediction.most = fmax(prediction.speedup, if_all_shrinks);
+    return prediction;
+}
