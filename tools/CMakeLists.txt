@@ -23,31 +23,51 @@ stage(load load/launches.c load/recording.c load/sql.c load/tables.c load/traces
 embed(load load/statements.sql)
 
 stage(analysis
+      analysis/accesses.c
+      analysis/causes.c
       analysis/compare.c
+      analysis/contention.c
+      analysis/explanation.c
       analysis/figures.c
       analysis/findings.c
       analysis/footprint.c
+      analysis/gaps.c
       analysis/gates.c
       analysis/match_lines.c
+      analysis/model.c
+      analysis/notes.c
       analysis/profile.c
       analysis/ranking.c
       analysis/samples.c
+      analysis/rules/bounds.c analysis/rules/conditions.c analysis/rules/coordinates.c
+      analysis/rules/digits.c analysis/rules/expression.c analysis/rules/loop.c
+      analysis/rules/rows.c analysis/rules/rule.c analysis/rules/simulate.c
+      analysis/rules/staircase.c analysis/rules/twists.c
+      analysis/fixes/align_offset.c analysis/fixes/block_shape.c analysis/fixes/interleave_lanes.c
+      analysis/fixes/keep_in_registers.c analysis/fixes/layout.c analysis/fixes/pad_pitch.c
+      analysis/fixes/pad_shared.c analysis/fixes/predict.c analysis/fixes/reduce_first.c
+      analysis/fixes/reorder.c analysis/fixes/scorer.c analysis/fixes/sequential_addressing.c
+      analysis/fixes/shared_tile.c analysis/fixes/struct_of_arrays.c
+      analysis/fixes/swap_dimensions.c analysis/fixes/swizzle_shared.c
+      analysis/fixes/transpose_layout.c analysis/fixes/vector_access.c analysis/fixes/warp_per_row.c
       analysis/time/accesses.c analysis/time/grid.c analysis/time/machine.c analysis/time/time.c
       analysis/time/work.c
       USES basics)
 
 stage(wording
       wording/access.c
+      wording/causes.c
       wording/comparison.c
       wording/findings.c
+      wording/fixes.c
       wording/kernel.c
       wording/line.c
       wording/names.c
+      wording/notation.c
       wording/numbers.c
+      wording/parse.c
       wording/reasons.c
       wording/time.c
-      parked/cause.c parked/explain.c parked/fixes.c parked/model.c parked/reshape.c parked/rule.c
-      parked/scene.c parked/simulate.c
       USES analysis rows)
 
 stage(render

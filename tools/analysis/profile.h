@@ -71,7 +71,9 @@ struct kernel {
     double time_share; /* of the profile's */
     double weight;     /* as for a line */
 
-    const struct trace_use *explained_by; /* NULL until it is explained */
+    /* Both are NULL until it is explained. */
+    const struct trace_use *explained_by;
+    const struct explanation *explanation;
 };
 
 typedef LIST(const struct source_line *) line_list;

@@ -121,6 +121,8 @@ static void put_fix(struct json *json, const struct site *site, const struct wor
     if (!shared)
         json_count(json, "predicted_lines", fix->lines);
     json_flag(json, "scaled", fix->scaled);
+    json_count(json, "net_before", fix->net_before);
+    json_count(json, "net_after", fix->net_after);
     if (fix->block[0])
         json_size(json, "block", fix->block);
     json_close(json, '}');
@@ -187,6 +189,7 @@ static void put_access(struct json *json, const struct line_part *part) {
     json_close(json, ']');
     json_text(json, "summary", part_summary(part));
     json_text(json, "rule", words.rule);
+    json_text(json, "index", words.index);
     json_text(json, "cause", words.cause);
     json_text(json, "cause_text", words.cause_text);
     json_open(json, "fixes", '[');

@@ -49,7 +49,7 @@ static void print_part(FILE *out, const struct line_part *part) {
         print_sample(out, site, sample);
     fputc('\n', out);
     if (words.rule)
-        text_paragraph(out, "Rule", LABEL, format("address = %s", words.rule));
+        text_paragraph(out, "Rule", LABEL, words.rule_text);
     text_paragraph(out, "Cause", LABEL,
                    format("%s: %s", words.cause ? words.cause : "unknown", words.cause_text));
     EACH_ITEM (fix, words.fixes) {

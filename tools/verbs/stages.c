@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "tools/analysis/explanation.h"
 #include "tools/load/load.h"
-#include "tools/parked/explain.h"
 
 struct profile *read_profile(struct recording *opened) {
     recording_read(opened);
@@ -36,14 +36,13 @@ static void attach(struct kernel *kernel, const struct explanation *explanation)
     EACH_ITEM (site, kernel->sites)
         *APPEND(sites) = site;
     SORT(sites, by_site_id);
-    EACH_ITEM (access, explanation->accesses) {
-        EACH_ITEM (member, access->sites) {
-            const struct site *wanted = &(struct site){.row = member->traced->site};
-            struct site **found =
-                bsearch(&wanted, sites.items, sites.count, sizeof(struct site *), by_site_id);
-            (*found)->example = member->traced;
-            (*found)->access = access;
-        }
+    for (size_t i = 0; i < explanation->launch.site_count; i++) {
+        const struct traced_site *traced = &explanation->launch.sites[i];
+        const struct site *wanted = &(struct site){.row = traced->site};
+        struct site **found =
+            bsearch(&wanted, sites.items, sites.count, sizeof(struct site *), by_site_id);
+        (*found)->example = traced;
+        (*found)->access = explanation->of_site[i];
     }
     free(sites.items);
 }
@@ -58,8 +57,8 @@ void explain_kernel(const struct profile *profile, struct kernel *kernel) {
     EACH_ITEM (trace, traces) {
         struct traced_launch launch;
         if (load_traced_launch(profile->recording, kernel->recorded, *trace, &launch)) {
-            struct explanation explanation = explain_launch(&launch);
-            attach(kernel, &explanation);
+            kernel->explanation = explain_launch(&launch);
+            attach(kernel, kernel->explanation);
             kernel->explained_by = *trace;
             break;
         }

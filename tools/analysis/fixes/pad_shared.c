@@ -1,0 +1,54 @@
+/* Leaves a few bytes unused at regular distances in a shared array, which moves lanes that met in
+ * one bank apart. The distance is the lanes' stride, or the 128 bytes after which the banks repeat.
+ */
+#include "tools/analysis/fixes/method.h"
+
+#define MOST_PADDING 64
+#define LEAST_ROW_BYTES 64
+
+/* A stride is the array's row if, at some access, lanes run along just so many bytes and another
+ * dimension steps by them. */
+static bool is_row(const struct array *array, int64_t pitch) {
+    EACH_ACCESS (access, array) {
+        const struct rule *rule = &access->rule;
+        bool along = false;
+        bool across = false;
+        for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
+             digit++) {
+            along |= digit_is_in_lanes(rule, digit) && digit->bytes == access->sum.site->width &&
+                     digit->bytes * digit->size == pitch;
+            across |= digit->bytes == pitch;
+        }
+        if (along && across)
+            return true;
+    }
+    return false;
+}
+
+static void propose_pitch(struct proposals *proposals, const struct array *array, int64_t pitch) {
+    const int64_t unit = MAX(array->widest, BANK_BYTES);
+    for (int64_t padding = unit; pitch % unit == 0 && padding <= MIN(pitch / 2, MOST_PADDING);
+         padding *= 2)
+        *APPEND(*proposals) = (struct edit){.pitch = pitch,
+                                            .new_pitch = pitch + padding,
+                                            .pitch_is_row = is_row(array, pitch),
+                                            .width = array->widest};
+}
+
+static void propose(struct proposals *proposals, const struct explanation *explanation,
+                    const struct access *target) {
+    (void)explanation;
+    const int64_t stride = target->verdict.rows_from_data ? 0 : target->verdict.stride;
+    if (target->verdict.cause != CAUSE_BANK_CONFLICT || (!stride && !target->rule.pattern.address))
+        return;
+    if (stride >= LEAST_ROW_BYTES)
+        propose_pitch(proposals, target->array, stride);
+    if (stride != LINE_BYTES && stride)
+        propose_pitch(proposals, target->array, LINE_BYTES);
+}
+
+static struct prediction rewrite(struct draft *draft, const struct access *access) {
+    return predict_layout(draft, access, with_new_pitch);
+}
+
+const struct method pad_shared_method = {.propose = propose, .rewrite = rewrite, .effort = 0.1};

@@ -1,0 +1,28 @@
+/* Stores an array with the dimension that the lanes walk as its last. */
+#include "tools/analysis/fixes/method.h"
+
+static void propose(struct proposals *proposals, const struct explanation *explanation,
+                    const struct access *target) {
+    (void)explanation;
+    const struct verdict *verdict = &target->verdict;
+    const struct rule *rule = &target->rule;
+    const bool is_matrix =
+        verdict->cause == CAUSE_BANK_CONFLICT || verdict->other_axis ||
+        verdict->gaps == GAPS_OWN_ITERATIONS || verdict->gaps == GAPS_OTHER_THREADS ||
+        (verdict->gaps == GAPS_OWN_INSTRUCTIONS && rule->pattern.iterations >= WARP_SIZE);
+    if (!is_matrix || !rule_is_plain(rule) || verdict->stride <= target->sum.site->width ||
+        target->array->widest != target->sum.site->width ||
+        target->sum.site->instruction != INSTRUCTION_PLAIN)
+        return;
+    for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
+         digit++)
+        if (digit->bytes == verdict->stride && digit_is_in_lanes(rule, digit))
+            *APPEND(*proposals) = (struct edit){.pitch = verdict->stride, .elements = digit->size};
+}
+
+static struct prediction rewrite(struct draft *draft, const struct access *access) {
+    return predict_layout(draft, access, with_columns_as_rows);
+}
+
+const struct method transpose_layout_method = {
+    .propose = propose, .rewrite = rewrite, .effort = 2.5};

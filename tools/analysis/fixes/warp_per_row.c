@@ -1,0 +1,106 @@
+/* Several lanes share the row that one thread walked, and take its elements in turn. */
+#include <math.h>
+
+#include "tools/analysis/fixes/method.h"
+
+/* Unrolled, a shorter row cannot be told from a struct's fields. */
+#define LEAST_UNROLLED_ROW 8
+#define LEAST_ROW 4
+
+static bool is_innermost_loop(const struct rule *rule, const struct digit *digit) {
+    return digit_is_in_loop(rule, digit) && digit->divisor == 1;
+}
+
+static bool walks_a_row(const struct access *access) {
+    const struct digit *walk = finest_digit(&access->rule, is_innermost_loop);
+    return walk && llabs(walk->bytes) < SECTOR_BYTES;
+}
+
+/* No lane needs another's result only if the kernel reads each row once, and writes rows. */
+static bool needs_reduction(const struct explanation *explanation) {
+    bool writes_rows = false;
+    EACH_ITEM (access, explanation->accesses) {
+        const bool reads = access->sum.site->op == OP_LOAD;
+        if (!reads && !walks_a_row(access))
+            return true;
+        writes_rows |= !reads;
+        EACH_ACCESS (other, access->array)
+            if (reads && other->sum.site->op == OP_LOAD && walks_a_row(access) &&
+                walks_a_row(other) && other->sum.site->line != access->sum.site->line)
+                return true;
+    }
+    return !writes_rows;
+}
+
+static void propose(struct proposals *proposals, const struct explanation *explanation,
+                    const struct access *target) {
+    const struct shape *shape = &explanation->launch.shape;
+    if (!has_gaps(target) || !walks_a_row(target))
+        return;
+    const struct digit *walk = finest_digit(&target->rule, is_innermost_loop);
+    const double length = target->rule.ragged
+                              ? (double)target->sum.totals.lanes / (double)volume(shape->grid) /
+                                    (double)volume(shape->block)
+                              : (double)walk->size;
+    if (length < (target->straight ? LEAST_UNROLLED_ROW : LEAST_ROW) &&
+        !(target->rule.ragged && length >= 2))
+        return;
+    const int64_t lanes = INT64_C(1) << llround(log2(fmin(length, WARP_SIZE)));
+    if (shape->grid[0] <= INT32_MAX / lanes)
+        *APPEND(*proposals) = (struct edit){.digit = *walk,
+                                            .lanes = lanes,
+                                            .elements = llround(length),
+                                            .reduces = needs_reduction(explanation)};
+}
+
+/* How many of the access's iterations make one row; 1 if it lies outside the loop. */
+static int64_t row_length(const struct draft *draft, const struct access *access) {
+    const int64_t iterations = access->rule.pattern.iterations;
+    const int64_t length = draft->edit.digit.size;
+    if (draft->target->rule.ragged)
+        return 2 * access->sum.totals.lanes > draft->target->sum.totals.lanes ? iterations : 1;
+    if (iterations % length == 0)
+        return length;
+    return 2 * iterations > length && !access->straight ? iterations : 1;
+}
+
+/* A gather inside the loop keeps its sectors, and is made in as many requests as the row. */
+static struct prediction without_rule(struct draft *draft, const struct access *access) {
+    const struct site_totals *row = &draft->at_target.totals;
+    struct site_totals totals = access->sum.totals;
+    if (2 * totals.lanes <= row->lanes)
+        return unjudged(draft, access);
+    draft->unjudged++;
+    totals.requests = llround((double)row->requests * ratio(totals.lanes, row->lanes));
+    totals.cost = MAX(totals.cost, totals.requests);
+    totals.lines = MAX(totals.lines, access->sum.site->space == SPACE_SHARED ? 0 : totals.requests);
+    return predict_totals(access, totals, false);
+}
+
+static struct prediction rewrite(struct draft *draft, const struct access *access) {
+    const int64_t lanes = draft->edit.lanes;
+    const expression lane = modulo(variable(GLOBAL_X), lanes);
+    struct pattern after = access->rule.pattern;
+    expression replacements[VARIABLE_COUNT] = {0};
+    draft->shape.grid[0] = draft->explanation->launch.shape.grid[0] * (uint32_t)lanes;
+    if (!after.address)
+        return without_rule(draft, access);
+    const int64_t length = row_length(draft, access);
+    const int64_t rounds = howmany(length, lanes);
+    const expression element = plus(times(modulo(variable(ITERATION), rounds), lanes), lane);
+    replace_source(replacements, GLOBAL_X, over(variable(GLOBAL_X), lanes), &after);
+    if (length > 1)
+        replacements[ITERATION] = plus(element, times(over(variable(ITERATION), rounds), length));
+    pattern_substitute(&after, replacements);
+    after.shape = draft->shape;
+    if (length > 1) {
+        after.iterations = after.iterations / length * rounds;
+        pattern_require(&after, element, 0, length - 1);
+        return predict_reordered(access, &after);
+    }
+    if (access->sum.site->op != OP_LOAD)
+        pattern_require(&after, lane, 0, 0);
+    return predict_changed(access, &after);
+}
+
+const struct method warp_per_row_method = {.propose = propose, .rewrite = rewrite, .effort = 0.1};
