@@ -10,7 +10,7 @@
 #define L1(what, memory, op) "l1tex__t_" what "_pipe_lsu_mem_" memory "_op_" op ".sum"
 #define EXECUTED(op) "smsp__inst_executed_op_" op "_pred_on_any.sum"
 
-enum group { ALWAYS = 1, ESTIMATES = 2, COUNTS = 4, EXACT_ONLY = 8 };
+enum group { ALWAYS = 1, ESTIMATES = 2, COUNTS = 4, EXACT_ONLY = 8, TIME_MODEL = 16 };
 
 /* In order of importance: where a chip cannot count them all in one pass, later ones give way. */
 static const struct {
@@ -33,6 +33,13 @@ static const struct {
     {"dram__sectors_read.sum", DRAM_READ_SECTORS, ALWAYS},
     {"dram__sectors_write.sum", DRAM_WRITE_SECTORS, ALWAYS},
     {"lts__t_sectors_op_write.sum", L2_WRITE_SECTORS_TOTAL, ALWAYS},
+    {"l1tex__data_pipe_lsu_wavefronts.sum", L1_WAVEFRONTS, TIME_MODEL},
+    {"smsp__inst_executed.sum", INSTRUCTIONS, TIME_MODEL},
+    {"sm__cycles_elapsed.max", SM_CYCLES, TIME_MODEL},
+    {"sm__cycles_active.sum", SM_ACTIVE_CYCLES, TIME_MODEL},
+    {"sm__warps_active.sum", WARP_CYCLES, TIME_MODEL},
+    {"lts__d_atomic_input_cycles_active.max", L2_ATOMIC_CYCLES, TIME_MODEL},
+    {"lts__t_sectors_srcunit_tex.sum", L2_SECTORS, TIME_MODEL},
     {L1("sectors", "global", "atom"), NO_FIGURE, EXACT_ONLY},
     {L1("sectors", "global", "red"), NO_FIGURE, EXACT_ONLY},
     {L1("sectors", "local", "ld"), NO_FIGURE, EXACT_ONLY},
@@ -145,9 +152,13 @@ static bool add_requested(struct plan *plan, const char *list, struct error *err
     return true;
 }
 
+/* The time model's counters give way to requested ones, rather than make kernels replay. */
 static bool choose(struct plan *plan, enum mode mode, const char *requested, struct error *error) {
-    if (mode != MODE_EXACT) {
-        add_standard(plan, mode == MODE_LEAN ? ALWAYS : ALWAYS | ESTIMATES, 1);
+    static const unsigned one_pass_groups[MODE_COUNT][3] = {
+        [MODE_COUNTERS] = {ALWAYS | ESTIMATES | TIME_MODEL, ALWAYS | ESTIMATES},
+        [MODE_LEAN] = {ALWAYS}};
+    for (const unsigned *groups = one_pass_groups[mode]; *groups; groups++) {
+        add_standard(plan, *groups, 1);
         if (!add_requested(plan, requested, error))
             return false;
         if (configure(plan) == 1)

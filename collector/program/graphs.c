@@ -67,6 +67,15 @@ static bool read_topology(struct topology *topology, CUgraph source) {
     return true;
 }
 
+static struct graph_node describe_node(const CUDA_KERNEL_NODE_PARAMS *given) {
+    CUfunction function = given->func ? given->func : (CUfunction)given->kern;
+    return (struct graph_node){
+        .kernel = kernel_of(function),
+        .shape = {.grid = {given->gridDimX, given->gridDimY, given->gridDimZ},
+                  .block = {given->blockDimX, given->blockDimY, given->blockDimZ}},
+        .resources = resources_with(kernel_resources(function), given->sharedMemBytes)};
+}
+
 static void add_graph(struct graph *graph, CUgraph source);
 
 static void add_node(struct graph *graph, const struct vertex *vertex) {
@@ -75,11 +84,8 @@ static void add_node(struct graph *graph, const struct vertex *vertex) {
     if (vertex->type == CU_GRAPH_NODE_TYPE_KERNEL &&
         !driver.cuGraphKernelNodeGetParams(vertex->node, &node) &&
         reserve(&graph->nodes, &graph->capacity, graph->count, sizeof *graph->nodes)) {
-        const struct kernel *kernel = kernel_of(node.func ? node.func : (CUfunction)node.kern);
-        graph->nodes[graph->count++] =
-            (struct graph_node){kernel,
-                                {{node.gridDimX, node.gridDimY, node.gridDimZ},
-                                 {node.blockDimX, node.blockDimY, node.blockDimZ}}};
+        graph->nodes[graph->count] = describe_node(&node);
+        const struct kernel *kernel = graph->nodes[graph->count++].kernel;
         graph->wanted |= kernel->wanted;
         graph->peer |= kernel->peer;
     } else if (vertex->type == CU_GRAPH_NODE_TYPE_GRAPH &&

@@ -7,6 +7,7 @@
 struct graph_node {
     const struct kernel *kernel;
     struct shape shape;
+    struct resources resources;
 };
 
 struct graph {

@@ -42,3 +42,11 @@ const struct kernel *kernel_of(CUfunction handle) {
         name = NULL;
     return kernel_named(name);
 }
+
+struct resources kernel_resources(CUfunction handle) {
+    CUfunction function = handle ? driver_function(handle) : NULL;
+    return (struct resources){
+        .registers = driver_function_attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS),
+        .local_bytes = driver_function_attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+        .shared_bytes = driver_function_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)};
+}

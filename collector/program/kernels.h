@@ -16,4 +16,19 @@ struct kernel {
 const struct kernel *kernel_named(const char *mangled);
 const struct kernel *kernel_of(CUfunction handle);
 
+/* Each may be UNKNOWN. */
+struct resources {
+    int64_t registers, local_bytes; /* of a thread */
+    int64_t shared_bytes;           /* of a block */
+};
+
+/* What a kernel was compiled to need. Loads it if need be. */
+struct resources kernel_resources(CUfunction handle);
+
+static inline struct resources resources_with(struct resources fixed, uint32_t dynamic_shared) {
+    if (fixed.shared_bytes != UNKNOWN)
+        fixed.shared_bytes += dynamic_shared;
+    return fixed;
+}
+
 #endif

@@ -20,15 +20,24 @@ static atomic_uint unloads;
 static atomic_bool any_fault;
 
 static void describe_device(struct device *device, CUdevice ordinal) {
+#define ATTRIBUTE(name) driver_attribute(ordinal, CU_DEVICE_ATTRIBUTE_##name)
     struct row row = {
-        ROW_DEVICE,
-        .device = {ordinal, driver_attribute(ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                   driver_attribute(ordinal, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-                   driver_attribute(ordinal, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)}};
+        .type = ROW_DEVICE,
+        .device = {.device = ordinal,
+                   .multiprocessors = ATTRIBUTE(MULTIPROCESSOR_COUNT),
+                   .l2_bytes = ATTRIBUTE(L2_CACHE_SIZE),
+                   .watchdog = ATTRIBUTE(KERNEL_EXEC_TIMEOUT),
+                   .sm_clock_khz = ATTRIBUTE(CLOCK_RATE),
+                   .memory_clock_khz = ATTRIBUTE(MEMORY_CLOCK_RATE),
+                   .memory_bus_bits = ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH),
+                   .threads_per_sm = ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR),
+                   .blocks_per_sm = ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR),
+                   .registers_per_sm = ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR),
+                   .shared_bytes_per_sm = ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)}};
     driver.cuDeviceGetName(row.device.name, sizeof row.device.name - 1, ordinal);
     snprintf(row.device.compute_capability, sizeof row.device.compute_capability, "%d.%d",
-             driver_attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-             driver_attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+             ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR), ATTRIBUTE(COMPUTE_CAPABILITY_MINOR));
+#undef ATTRIBUTE
     journal_post(&row, 0);
     pthread_mutex_init(&device->lock, NULL);
     device->ordinal = ordinal;
@@ -93,6 +102,12 @@ void context_unlock(struct context *context) {
     pthread_mutex_unlock(&context->device->lock);
 }
 
+/* This loads the kernel, as its launch is about to. */
+static void describe_function(struct function *function, CUfunction handle) {
+    function->kernel = kernel_of(handle);
+    function->resources = kernel_resources(handle);
+}
+
 struct function *context_function(struct context *context, CUfunction handle) {
     unsigned now = unloads;
     if (context->unloads != now) /* a new function may have an old one's handle */
@@ -101,7 +116,7 @@ struct function *context_function(struct context *context, CUfunction handle) {
     struct function *function =
         map_obtain(&context->functions, (uintptr_t)handle, sizeof *function);
     if (function && !function->kernel)
-        function->kernel = kernel_of(handle);
+        describe_function(function, handle);
     return function;
 }
 

@@ -30,6 +30,7 @@ struct launch_list {
 struct function {
     uint64_t key;
     const struct kernel *kernel;
+    struct resources resources;
     CUmodule module; /* filled in by the instrument that needs it */
 };
 

@@ -50,20 +50,59 @@ static struct launch *add(struct call *call, const struct kernel *kernel, enum l
     return launch;
 }
 
+static void set_resources(struct launch *launch, struct resources resources) {
+    launch->row.registers = resources.registers;
+    launch->row.local_bytes = resources.local_bytes;
+    launch->row.shared_bytes = resources.shared_bytes;
+}
+
+/* Nodes are added in about the graph's order, so the search goes on from the last one found. */
+static const struct graph_node *find_node(struct call *call, const struct kernel *kernel,
+                                          const struct shape *shape) {
+    const struct graph *graph = call->graph;
+    for (size_t tried = 0; tried < graph->count; tried++) {
+        const struct graph_node *node = &graph->nodes[call->next_node++ % graph->count];
+        if (node->kernel == kernel && memcmp(&node->shape, shape, sizeof *shape) == 0)
+            return node;
+    }
+    return NULL;
+}
+
 struct launch *launch_add_node(struct call *call, const struct kernel *kernel, struct shape shape) {
-    return add(call, kernel, KIND_GRAPH_NODE, shape);
+    struct launch *launch = add(call, kernel, KIND_GRAPH_NODE, shape);
+    const struct graph_node *node = find_node(call, kernel, &shape);
+    if (launch && node)
+        set_resources(launch, node->resources);
+    return launch;
+}
+
+static void add_kernel(struct call *call) {
+    struct launch *launch = add(call, call->kernel, KIND_KERNEL, call->shape);
+    if (launch && call->known && !call->unsupported)
+        set_resources(launch, resources_with(call->known->resources, call->shared_bytes));
+}
+
+static void add_planned_nodes(struct call *call) {
+    for (size_t i = 0; i < call->graph->count; i++)
+        launch_add_node(call, call->graph->nodes[i].kernel, call->graph->nodes[i].shape);
 }
 
 /* Returns whether anything in the call is to be measured. */
 static bool add_launches(struct call *call) {
-    enum graph_rows rows =
-        call->graph ? instrument->graph_rows(call->context, call->graph) : GRAPH_TOTAL;
-    if (rows == GRAPH_NODES_REPORTED)
-        return !call->graph->peer;
-    if (rows == GRAPH_TOTAL)
-        add(call, call->kernel, call->graph ? KIND_GRAPH : KIND_KERNEL, call->shape);
-    for (size_t i = 0; rows == GRAPH_NODES_PLANNED && i < call->graph->count; i++)
-        launch_add_node(call, call->graph->nodes[i].kernel, call->graph->nodes[i].shape);
+    if (!call->graph) {
+        add_kernel(call);
+    } else {
+        switch (instrument->graph_rows(call->context, call->graph)) {
+        case GRAPH_TOTAL:
+            add(call, call->kernel, KIND_GRAPH, call->shape);
+            break;
+        case GRAPH_NODES_PLANNED:
+            add_planned_nodes(call);
+            break;
+        case GRAPH_NODES_REPORTED:
+            return !call->graph->peer;
+        }
+    }
     for (size_t i = 0; i < call->launches->count; i++)
         if (!call->launches->items[i].row.reason)
             return true;

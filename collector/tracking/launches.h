@@ -24,6 +24,7 @@ struct call {
     const char *obstacle; /* why it is not measured, although the options ask for it */
     uint32_t start_marker;
     int64_t stream_id;
+    size_t next_node; /* of the graph: where the next that is added is looked for first */
     struct launch_list *launches; /* one, or one for each node; those with no reason are measured */
 };
 

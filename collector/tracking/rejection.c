@@ -38,9 +38,8 @@ static const char *check_shape(const struct shape *shape, CUdevice device, struc
 }
 
 static uint64_t function_attribute(CUfunction function, CUfunction_attribute attribute) {
-    int value = 0;
-    driver.cuFuncGetAttribute(&value, attribute, function);
-    return (uint64_t)value;
+    int64_t value = driver_function_attribute(function, attribute);
+    return value == UNKNOWN ? 0 : (uint64_t)value;
 }
 
 static const char *check_resources(const struct call *call, CUdevice device, struct error *why) {

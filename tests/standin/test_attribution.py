@@ -20,6 +20,16 @@ class Launches(Case):
                              [(mode, "Stand-in GPU 0", 1)])
             self.assertEqual(self.query("SELECT * FROM event_summary"), [])
 
+    def test_resources_and_device(self):
+        for mode in self.each_mode():
+            self.record("fill:1 capture refill:2 end_capture graph", mode=mode)
+            node = (len("refill"), 16, 512) if mode in ("exact", "lanes") else (None, None, None)
+            self.assertEqual(self.query("SELECT registers, local_bytes, shared_bytes FROM launches ORDER BY id"),
+                             [(len("fill"), 16, 512), node])
+            self.assertEqual(self.query("""SELECT sm_clock_khz, memory_clock_khz, memory_bus_bits, threads_per_sm,
+                                           blocks_per_sm, registers_per_sm, shared_bytes_per_sm FROM devices"""),
+                             [(1980000, 2619000, 5120, 2048, 32, 65536, 233472)])
+
     def test_many_batches(self):
         for mode in self.each_mode():
             self.record("count_up:9000 sync", mode=mode)

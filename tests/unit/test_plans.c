@@ -60,6 +60,13 @@ TEST(hopper_has_every_figure) {
     plan_free(plan);
 }
 
+TEST(the_time_model_gives_way_to_a_requested_metric) {
+    struct plan *plan = plan_for("GH100", MODE_COUNTERS, "lts__t_sectors_op_red.sum");
+    assert_true(!plan->replay && is_requested(plan, "lts__t_sectors_op_red.sum"));
+    assert_null(metric_for(plan, L2_SECTORS));
+    plan_free(plan);
+}
+
 TEST(gb202_spells_dram_its_own_way) {
     CUpti_Profiler_Host_Object *host = catalog_open("GB202");
     if (!host)
@@ -125,6 +132,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_chip_from_turing_on_takes_one_pass),
         cmocka_unit_test(hopper_has_every_figure),
+        cmocka_unit_test(the_time_model_gives_way_to_a_requested_metric),
         cmocka_unit_test(gb202_spells_dram_its_own_way),
         cmocka_unit_test(several_passes_mean_replay_and_true_requests),
         cmocka_unit_test(every_older_name_is_known),
