@@ -110,19 +110,20 @@ static struct names names_in(const char *text) {
 }
 
 /* The share of their names that two lines have in common, from 0 to 1. Indices are what a fix
- * changes, so lines that index the same arrays are alike, and lines that share none are not. */
+ * changes, so lines that index the same arrays are alike, and lines that share none are not. A
+ * field that became an array counts as the same one. */
 static double likeness(const struct names *a, const struct names *b) {
     double common = 0;
     double arrays = 0;
     for (size_t i = 0; i < a->count; i++) {
         size_t at = find_name(b, a->hashes[i]);
         common += at < b->count;
-        arrays += at < b->count && a->is_array[i] && b->is_array[at];
+        arrays += at < b->count && (a->is_array[i] || b->is_array[at]);
     }
     double by_names = common ? 2 * common / (double)(a->count + b->count) : 0;
     if (!a->arrays || !b->arrays)
         return by_names;
-    return arrays ? (by_names + 2 * arrays / (double)(a->arrays + b->arrays)) / 2 : 0;
+    return arrays ? (by_names + MIN(2 * arrays / (double)(a->arrays + b->arrays), 1)) / 2 : 0;
 }
 
 static bool same_kind(const struct site_row *a, const struct site_row *b) {
