@@ -13,28 +13,85 @@ PASSES, FAILS, CANNOT_JUDGE = range(3)
 class Diff(simulated.Case):
     def test_each_kind_of_change(self):
         for mode in ("lean", "counters", "lanes"):
-            old = self.database([copy("worse"), copy("better", 8), copy("same", 2), copy("removed")], mode)
-            new = self.database([copy("added"), copy("same", 2, duration=1), copy("better"), copy("worse", 2)], mode)
-            self.assertEqual([(kernel["kernel"], kernel["change"]) for kernel in document("diff", old, new)["kernels"]],
-                             [(change, change) for change in ("worse", "better", "same", "added", "removed")])
+            old = self.database(
+                [copy("worse"), copy("better", 8), copy("same", 2), copy("removed")], mode
+            )
+            new = self.database(
+                [copy("added"), copy("same", 2, duration=1), copy("better"), copy("worse", 2)], mode
+            )
+            self.assertEqual(
+                [
+                    (kernel["kernel"], kernel["change"])
+                    for kernel in document("diff", old, new)["kernels"]
+                ],
+                [(change, change) for change in ("worse", "better", "same", "added", "removed")],
+            )
 
     def test_lines_are_followed_when_they_move(self):
-        first, second = Site(lambda t: 4 * t.gx, source="a = x[i];", line=5), Site(lambda t: 8 * t.gx, array=1, source="b = y[2 * i];", line=6)
-        edited = [Site(lambda t: 4 * t.gx, array=1, source="b = y[i];", line=20), dataclasses.replace(first, source="a  =  x[i];", line=21)]
+        first, second = (
+            Site(lambda t: 4 * t.gx, source="a = x[i];", line=5),
+            Site(lambda t: 8 * t.gx, array=1, source="b = y[2 * i];", line=6),
+        )
+        edited = [
+            Site(lambda t: 4 * t.gx, array=1, source="b = y[i];", line=20),
+            dataclasses.replace(first, source="a  =  x[i];", line=21),
+        ]
         db = self.database([Kernel("k", [first, second])])
         simulated.write(db, [Kernel("k", edited)])
         [kernel] = document("diff", db)["kernels"]
-        self.assertEqual(sorted((line["old"]["line"], line["new"]["line"], line["change"]) for line in kernel["lines"]), [(5, 21, "same"), (6, 20, "better")])
-        self.assertIn("kernels.cu:6 -> kernels.cu:20 4-byte load: 192 -> 96 sectors a launch, efficiency 50% -> 100%", prose("diff", db))
+        self.assertEqual(
+            sorted(
+                (line["old"]["line"], line["new"]["line"], line["change"])
+                for line in kernel["lines"]
+            ),
+            [(5, 21, "same"), (6, 20, "better")],
+        )
+        self.assertIn(
+            "kernels.cu:6 -> kernels.cu:20 4-byte load: 192 -> 96 sectors a launch, efficiency 50% "
+            "-> 100%",
+            prose("diff", db),
+        )
 
     def test_a_new_block_or_template_argument_is_the_same_kernel(self):
-        old, new = self.database([copy("k<1>", 2)]), self.database([copy("k<2>", block=(256, 1, 1), grid=(3, 1, 1))])
-        self.assertEqual([kernel["change"] for kernel in document("diff", old, new)["kernels"]], ["better"])
+        old, new = (
+            self.database([copy("k<1>", 2)]),
+            self.database([copy("k<2>", block=(256, 1, 1), grid=(3, 1, 1))]),
+        )
+        self.assertEqual(
+            [kernel["change"] for kernel in document("diff", old, new)["kernels"]], ["better"]
+        )
 
     def test_a_larger_problem_is_no_regression(self):
         for mode, change in (("lanes", "same"), ("counters", "same"), ("lean", "unjudged")):
             old, new = self.database([copy()], mode), self.database([copy(grid=(12, 1, 1))], mode)
-            self.assertEqual([kernel["change"] for kernel in document("diff", old, new)["kernels"]], [change])
+            self.assertEqual(
+                [kernel["change"] for kernel in document("diff", old, new)["kernels"]], [change]
+            )
+
+    def test_it_opens_with_the_whole_program(self):
+        old, new = self.database([copy()], "counters"), self.database([copy()] * 10, "counters")
+        self.assertRegex(
+            prose("diff", old, new),
+            r"^GPU time 100 µs -> 1 ms \(10x slower\) Launches 1 -> 10 L1 sectors 192 -> 1,920 "
+            r"worse copy",
+        )
+        self.assertEqual(
+            [document("diff", old, new)[side]["launches"] for side in ("old", "new")], [1, 10]
+        )
+
+    def test_times_of_kernels_whose_traffic_is_the_same(self):
+        old = self.database([copy("steady"), copy("drags")], "counters")
+        new = self.database([copy("steady"), copy("drags", duration=400_000)], "counters")
+        self.assertIn(
+            "slower drags block 128 median time 100 µs -> 400 µs (4x slower)",
+            prose("diff", old, new),
+        )
+        self.assertNotIn("steady", prose("diff", old, new))
+        self.assertIn(
+            "same steady block 128 median time 100 µs", prose("diff", old, new, "-k", "steady")
+        )
+        simulated.change(new, "UPDATE devices SET name = 'Other'")
+        self.assertIn("The GPUs differ (Simulated -> Other)", prose("diff", old, new))
 
 
 class Check(simulated.Case):
@@ -47,7 +104,10 @@ class Check(simulated.Case):
         db = self.database([copy("good"), copy("half", 3)])
         for least in ("0.5", "50%", " 0,5 ", "50 %"):
             self.check(PASSES, db, "--min-efficiency", least)
-        self.assertRegex(self.check(FAILS, db, "--min-efficiency", 0.51), "half .* 50% is below 51%; the worst line is kernels.cu:10")
+        self.assertRegex(
+            self.check(FAILS, db, "--min-efficiency", 0.51),
+            "half .* 50% is below 51%; the worst line is kernels.cu:10",
+        )
         self.check(PASSES, db, "--min-efficiency", 1, "-k", "good")
 
     def test_shared_efficiency(self):
@@ -69,19 +129,60 @@ class Check(simulated.Case):
         self.check(PASSES, bad, "--baseline", good, "--tolerance", "60%")
         self.check(CANNOT_JUDGE, self.database([copy("renamed")]), "--baseline", good)
 
+    def test_counters_see_other_spaces_at_l2(self):
+        good, spills = self.database([copy()], "counters"), self.database([copy()], "counters")
+        simulated.change(spills, "UPDATE launches SET l2_write_sectors = 16 * l2_write_sectors")
+        self.assertIn(
+            "L2 sectors beyond global loads and stores",
+            self.check(FAILS, spills, "--baseline", good),
+        )
+
+    def test_time_is_judged_only_on_request(self):
+        old, new = (
+            self.database([copy()] * 5, "counters"),
+            self.database([copy(duration=130_000)] * 5, "counters"),
+        )
+        self.check(PASSES, new, "--baseline", old)
+        self.check(PASSES, new, "--baseline", old, "--max-slowdown", "30%")
+        self.assertIn(
+            "100 µs -> 130 µs (1.3x slower)",
+            self.check(FAILS, new, "--baseline", old, "--max-slowdown", "10%"),
+        )
+        self.check(
+            CANNOT_JUDGE, self.database([copy()] * 5), "--baseline", old, "--max-slowdown", "10%"
+        )
+        simulated.change(new, "UPDATE devices SET name = 'Other'")
+        self.check(CANNOT_JUDGE, new, "--baseline", old, "--max-slowdown", "10%")
+
     def test_nothing_measured_never_passes(self):
         good = self.database([copy()])
         filtered = copy(outcome=("skipped", "kernel_filter", None))
-        for db, flags in ((self.database([]), []), (self.database([filtered]), []), (self.database([Kernel("copy", [])]), []), (good, ["-k", "absent"])):
+        for db, flags in (
+            (self.database([]), []),
+            (self.database([filtered]), []),
+            (self.database([Kernel("copy", [])]), []),
+            (good, ["-k", "absent"]),
+        ):
             self.check(CANNOT_JUDGE, db, "--min-efficiency", 0, *flags)
         for db in (self.database([]), self.database([filtered])):
-            for rule in (["--baseline", good], ["--baseline", db], ["--max-sectors-per-request", 32], ["--min-shared-efficiency", 0]):
+            for rule in (
+                ["--baseline", good],
+                ["--baseline", db],
+                ["--max-sectors-per-request", 32],
+                ["--min-shared-efficiency", 0],
+            ):
                 self.check(CANNOT_JUDGE, db, *rule)
 
     def test_gaps_raise_doubt_unless_they_were_asked_for(self):
-        for outcome, status in ((("skipped", "per_shape_limit", None), PASSES), (("skipped", "counters_busy", None), CANNOT_JUDGE),
-                                (("lost", "table_full", None), CANNOT_JUDGE), (("rejected", "empty_grid", "grid.x is 0"), CANNOT_JUDGE)):
-            self.check(status, self.database([copy(), copy(outcome=outcome)]), "--min-efficiency", 1)
+        for outcome, status in (
+            (("skipped", "per_shape_limit", None), PASSES),
+            (("skipped", "counters_busy", None), CANNOT_JUDGE),
+            (("lost", "table_full", None), CANNOT_JUDGE),
+            (("rejected", "empty_grid", "grid.x is 0"), CANNOT_JUDGE),
+        ):
+            self.check(
+                status, self.database([copy(), copy(outcome=outcome)]), "--min-efficiency", 1
+            )
         self.check(CANNOT_JUDGE, self.database([copy()], finished=False), "--min-efficiency", 1)
 
 

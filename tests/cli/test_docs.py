@@ -35,6 +35,13 @@ class Docs(simulated.Case):
         self.assertIn("counters_busy", reasons)
         self.assertEqual([name for name in [*sum(columns, ()), *reasons] if f"`{name}`" not in SCHEMA and not re.match("thread_[yz]", name)], [])
 
+    def test_every_reason_of_the_manual_is_explained(self):
+        listed = set(re.findall(r"`(\w+)`", "".join(re.findall(r"^\| `(?:skipped|lost)`[^|]*\|([^|]*)", SCHEMA, re.MULTILINE))))
+        self.assertIn("over_limit", listed)
+        for reason in listed:
+            db = self.database([simulated.copy(outcome=("skipped", reason, None))])
+            self.assertIn(f"({reason}): ", document("report", db)["findings"][0]["text"])
+
     def test_links_lead_somewhere(self):
         for page, text in PAGES.items():
             for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):

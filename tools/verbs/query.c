@@ -25,6 +25,8 @@ int verb_query(int argc, char **argv) {
         die("JSON and CSV hold one table, and this SQL gives several; run each statement by "
             "itself");
     FILE *out = open_output(&reading);
+    if (!rows && reading.format == FORMAT_JSON)
+        fputs("[]\n", out);
     for (; rows; rows = query_next(query))
         print_rows(out, rows, reading.format);
     close_output(out);

@@ -26,7 +26,7 @@ static const struct {
      "Ask for less, or raise cudaFuncAttributeMaxDynamicSharedMemorySize."},
     {"too_many_registers", "Use a smaller block, or cap the registers with __launch_bounds__."},
     {"no_kernel_image", "Compile with -arch=native, or add this GPU to the -gencode list."},
-    {"kernel_filter", "-k left them out"},
+    {"kernel_filter", "-k or --exclude-kernel left them out"},
     {"nvtx_filter", "they were outside --nvtx-include's ranges"},
     {"profiler_stopped", "they came before cudaProfilerStart or after cudaProfilerStop"},
     {"launch_skip", "-s left them out"},
@@ -36,6 +36,11 @@ static const struct {
     {"peer_kernel", "they wait for kernels on other GPUs (NCCL, NVSHMEM), and measuring could hang "
                     "them; --peer-kernels on overrides this"},
     {"peer_kernel_running", "a kernel that waits for other GPUs was still running"},
+    {"earlier_work_running",
+     "earlier work that is not measured had not ended, and measuring would have had to wait for "
+     "it; synchronise before the launch, or use --mode lanes"},
+    {"dynamic_graph",
+     "the device decides what their graph runs; --mode counters gives the graph's total"},
     {"capture_active",
      "another stream was being captured into a graph; lanes mode traces such launches"},
     {"counters_busy", "another process had the GPU's counters. If it is DCGM, run `dcgmi profile "
@@ -50,7 +55,7 @@ static const struct {
     {"out_of_memory",
      "the collector ran out of host memory; record fewer launches with -k or --per-shape"},
     {"bad_metrics", "--metrics names a metric that this GPU lacks"},
-    {"not_patched", "their code could not be patched"},
+    {"not_patched", "their code could not be patched, or was still running when it had to be"},
     {"no_table", "there was no room on the GPU for the trace table"},
     {"table_full", "the trace table was full; raise --table-size"},
     {"foreign_stream", "their stream belongs to another context than the current one"},
