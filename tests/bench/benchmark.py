@@ -17,6 +17,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+import reading
 import support  # noqa: E402
 
 BENCH = support.BUILD / "tests" / "bench"
@@ -113,6 +114,9 @@ class Benchmark:
             show(f"lean, {launches:,} launches: heap added, with counter images", peaks["RssAnon"] - base["RssAnon"], "MB", "256")
             show(f"lean, {launches:,} launches: all memory added, with CUPTI's pinned buffers", peaks["VmRSS"] - base["VmRSS"], "MB")
 
+    def reading(self) -> None:
+        reading.measure(self.folder, self.repeats)
+
     def database(self) -> None:
         for mode in ("counters", "lanes"):
             small, large = self.folder / f"{mode}-small.db", self.folder / f"{mode}.db"
@@ -165,7 +169,7 @@ def compare(what: str, ours: float, other: str, theirs: float, target: str) -> N
 
 
 def main() -> None:
-    sections = ["database", "tiny", "fill", "train", "excluded", "start"]
+    sections = ["database", "reading", "tiny", "fill", "train", "excluded", "start"]
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("chosen", nargs="*")
@@ -174,7 +178,7 @@ def main() -> None:
         parser.error(f"the sections are {', '.join(sections)}")
     with tempfile.TemporaryDirectory() as folder:
         benchmark = Benchmark(Path(folder), arguments.repeats)
-        for section in arguments.chosen or (sections if support.has_gpu() else sections[:1]):
+        for section in arguments.chosen or (sections if support.has_gpu() else sections[:2]):
             getattr(benchmark, section)()
 
 
