@@ -50,7 +50,12 @@ stage(analysis
       analysis/fixes/shared_tile.c analysis/fixes/struct_of_arrays.c
       analysis/fixes/swap_dimensions.c analysis/fixes/swizzle_shared.c
       analysis/fixes/transpose_layout.c analysis/fixes/vector_access.c analysis/fixes/warp_per_row.c
-      analysis/time/accesses.c analysis/time/grid.c analysis/time/machine.c analysis/time/time.c
+      analysis/time/accesses.c
+      analysis/time/average.c
+      analysis/time/gains.c
+      analysis/time/grid.c
+      analysis/time/machine.c
+      analysis/time/time.c
       analysis/time/work.c
       USES basics)
 

@@ -29,15 +29,16 @@ static struct traced_launch traced(uint32_t blocks, uint32_t threads) {
 }
 
 /* What each request of a site has. */
-struct request {
+struct each_request {
     int64_t lanes, cost, lines;
 };
-static const struct request coalesced = {32, 4, 1}, spread = {32, 32, 32}, one_lane = {1, 1, 1};
+static const struct each_request coalesced = {32, 4, 1}, spread = {32, 32, 32},
+                                 one_lane = {1, 1, 1};
 
 /* Adds a site of 4-byte lanes, after the others in the code. Sites of one op share a line and an
  * array of `bytes`. */
 static void add(struct traced_launch *launch, enum space space, enum op op, int64_t requests,
-                struct request each, int64_t bytes) {
+                struct each_request each, int64_t bytes) {
     struct site_row *row = allocate(1, sizeof *row);
     *row = (struct site_row){.file = "kernel.cu",
                              .line = op + 1,
@@ -100,6 +101,12 @@ static struct traced_launch row_sum_by_warps(void) {
     add(&launch, SPACE_GLOBAL, OP_LOAD, MEGA / 2, coalesced, 64 * MEGA);
     add(&launch, SPACE_GLOBAL, OP_STORE, 32768, one_lane, 131072);
     return launch;
+}
+
+static struct time_prediction after_grid_fix(const struct timed_launch *launch,
+                                             const struct grid_fix *fix) {
+    const struct traced_launch after = with_grid_fix(&launch->traced, fix);
+    return time_predict(launch, &after);
 }
 
 TEST(excess_that_l1_absorbs_still_costs_its_wavefronts) {
@@ -189,7 +196,7 @@ TEST(an_offset_of_one_element_is_not_worth_fixing) {
 TEST(much_arithmetic_hides_a_stride) {
     const struct traced_launch after = copy(8192, 256, 2 * MEGA);
     struct timed_launch slow = timed(traced(8192, 256), 82.1);
-    add(&slow.traced, SPACE_GLOBAL, OP_LOAD, 65536, (struct request){32, 32, 8}, 64 * MEGA);
+    add(&slow.traced, SPACE_GLOBAL, OP_LOAD, 65536, (struct each_request){32, 32, 8}, 64 * MEGA);
     add(&slow.traced, SPACE_GLOBAL, OP_STORE, 65536, coalesced, 8 * MEGA);
     slow.figures[INSTRUCTIONS] = 80282e3;
     assert_int_equal(time_account(&slow).limiter, LIMITER_ISSUE);
@@ -200,7 +207,7 @@ TEST(float_total_waits_for_one_address) {
     struct timed_launch slow = timed(traced(1024, 256), 461.9);
     struct traced_launch after = traced(1024, 256);
     add(&slow.traced, SPACE_GLOBAL, OP_LOAD, 8192, coalesced, MEGA);
-    add(&slow.traced, SPACE_GLOBAL, OP_ATOMIC, 8192, (struct request){32, 32, 1}, 4);
+    add(&slow.traced, SPACE_GLOBAL, OP_ATOMIC, 8192, (struct each_request){32, 32, 1}, 4);
     add(&after, SPACE_GLOBAL, OP_LOAD, 8192, coalesced, MEGA);
     add(&after, SPACE_GLOBAL, OP_ATOMIC, 8192, one_lane, 4);
     assert_int_equal(time_account(&slow).limiter, LIMITER_ATOMICS);
@@ -217,14 +224,14 @@ TEST(three_blocks_need_more) {
                         "With 3 blocks, 129 of the GPU's 132 SMs have nothing to do.");
     assert_string_equal(grid_fix_kind(&fix), "more_blocks");
     assert_contains(grid_fix_text(&slow, &fix), "Launch 1,023 blocks of 256 threads in place of 3");
-    assert_near(time_predict(&slow, &fix.after).speedup, 22.3, 1.15);
+    assert_near(after_grid_fix(&slow, &fix).speedup, 22.3, 1.15);
 }
 
 TEST(registers_bound_the_blocks_that_fill_the_gpu) {
     struct timed_launch slow = timed(copy(3, 256, MEGA), 230);
-    assert_int_equal(time_grid_fix(&slow).after.shape.grid[0], 132 * 8);
+    assert_int_equal(time_grid_fix(&slow).shape.grid[0], 132 * 8);
     slow.registers = 128;
-    assert_int_equal(time_grid_fix(&slow).after.shape.grid[0], 132 * 2);
+    assert_int_equal(time_grid_fix(&slow).shape.grid[0], 132 * 2);
 }
 
 TEST(large_blocks_without_a_loop_are_split) {
@@ -237,14 +244,14 @@ TEST(large_blocks_without_a_loop_are_split) {
 
 TEST(block_per_row_needs_fewer) {
     struct timed_launch slow = timed(traced(524288, 32), 317.1);
-    add(&slow.traced, SPACE_GLOBAL, OP_LOAD, 524288, (struct request){8, 1, 1}, 16 * MEGA);
-    add(&slow.traced, SPACE_GLOBAL, OP_STORE, 524288, (struct request){8, 1, 1}, 16 * MEGA);
+    add(&slow.traced, SPACE_GLOBAL, OP_LOAD, 524288, (struct each_request){8, 1, 1}, 16 * MEGA);
+    add(&slow.traced, SPACE_GLOBAL, OP_STORE, 524288, (struct each_request){8, 1, 1}, 16 * MEGA);
     const struct grid_fix fix = time_grid_fix(&slow);
     assert_int_equal(time_account(&slow).limiter, LIMITER_BLOCK_STARTS);
     assert_contains(grid_fix_text(&slow, &fix), "work for only 8 threads");
-    assert_int_equal(fix.after.shape.grid[0], 16384);
-    assert_int_equal(fix.after.sites[0].totals.requests, 131072);
-    assert_near(time_predict(&slow, &fix.after).speedup, 25.8, 1.15);
+    assert_int_equal(fix.shape.grid[0], 16384);
+    assert_int_equal(with_grid_fix(&slow.traced, &fix).sites[0].totals.requests, 131072);
+    assert_near(after_grid_fix(&slow, &fix).speedup, 25.8, 1.15);
     slow.figures[DURATION_NS] = NAN;
     assert_int_equal(time_grid_fix(&slow).change, GRID_FEWER_BLOCKS);
 }
@@ -266,7 +273,7 @@ static struct traced_launch random_launch(uint64_t *seed) {
     struct traced_launch launch =
         traced(1U << random_below(seed, 20), 1 + (uint32_t)random_below(seed, 1024));
     for (uint64_t sites = 1 + random_below(seed, 6); sites > 0; sites--) {
-        struct request each = {.lanes = 1 + (int64_t)random_below(seed, 32)};
+        struct each_request each = {.lanes = 1 + (int64_t)random_below(seed, 32)};
         each.cost = 1 + (int64_t)random_below(seed, (uint64_t)each.lanes);
         each.lines = howmany(each.cost, 1 + (int64_t)random_below(seed, 4));
         add(&launch, (enum space)random_below(seed, 3), (enum op)random_below(seed, 3),
@@ -290,7 +297,7 @@ TEST(any_launch_gets_a_finite_answer_and_no_change_gains_nothing) {
         assert_about(which, changed.least <= changed.speedup && changed.speedup <= changed.most);
         assert_about(which, fabs(time_predict(&launch, &launch.traced).speedup - 1) < 1e-6);
         const struct grid_fix fix = time_grid_fix(&launch);
-        assert_about(which, fix.change == GRID_KEEP || time_predict(&launch, &fix.after).pays);
+        assert_about(which, fix.change == GRID_KEEP || after_grid_fix(&launch, &fix).pays);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "common/map.h"
 #include "tools/analysis/figures.h"
 #include "tools/analysis/ranking.h"
+#include "tools/analysis/time/gains.h"
 
 /* The modes that count, the most telling first. */
 static const enum mode counting_modes[] = {MODE_EXACT, MODE_COUNTERS, MODE_LEAN};
@@ -157,6 +158,7 @@ struct profile *profile_of(const struct recording *recording) {
             add_requested_figure(kernel, metric);
         if (recording->has_mode[MODE_LANES] && counting != MODE_COUNT)
             join_modes(kernel, counting);
+        time_kernel(kernel);
         if (!isnan(kernel->time_ns))
             time += kernel->time_ns;
         *APPEND(profile->kernels) = kernel;

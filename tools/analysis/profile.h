@@ -72,6 +72,8 @@ struct kernel {
     double weight;     /* as for a line */
 
     /* Both are NULL until it is explained. */
+    struct kernel_time *time; /* what limits it, and what its fixes gain; see time/gains.h */
+
     const struct trace_use *explained_by;
     const struct explanation *explanation;
 };

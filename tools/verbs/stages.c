@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "tools/analysis/explanation.h"
+#include "tools/analysis/time/gains.h"
 #include "tools/load/load.h"
 
 struct profile *read_profile(struct recording *opened) {
@@ -60,6 +60,7 @@ void explain_kernel(const struct profile *profile, struct kernel *kernel) {
             kernel->explanation = explain_launch(&launch);
             attach(kernel, kernel->explanation);
             kernel->explained_by = *trace;
+            predict_gains(kernel);
             break;
         }
     }

@@ -1,7 +1,9 @@
 #include "tools/wording/time.h"
 
+#include <ctype.h>
 #include <math.h>
 
+#include "tools/wording/access.h"
 #include "tools/wording/numbers.h"
 
 #define FEW_WARPS 32 /* on an SM */
@@ -102,7 +104,7 @@ const char *grid_fix_kind(const struct grid_fix *fix) {
 }
 
 static bool keeps_block(const struct timed_launch *launch, const struct grid_fix *fix) {
-    return volume(launch->traced.shape.block) == volume(fix->after.shape.block);
+    return volume(launch->traced.shape.block) == volume(fix->shape.block);
 }
 
 /* Whether the new blocks give work to lanes or warps that now have none. */
@@ -111,7 +113,7 @@ static bool fills_idle_lanes(const struct timed_launch *launch, const struct gri
 }
 
 const char *grid_fix_text(const struct timed_launch *launch, const struct grid_fix *fix) {
-    const char *now = blocks_text(&launch->traced.shape), *then = blocks_text(&fix->after.shape);
+    const char *now = blocks_text(&launch->traced.shape), *then = blocks_text(&fix->shape);
     if (fix->change == GRID_FEWER_BLOCKS && fills_idle_lanes(launch, fix))
         return format("Each block has work for only %s. Give a block several such rows, side by "
                       "side in its lanes: launch %s in place of %s.",
@@ -137,4 +139,27 @@ const char *grid_fix_assumes(const struct timed_launch *launch, const struct gri
                "can be combined afterwards.";
     return "The kernel takes its place from blockIdx * blockDim + threadIdx, and does not "
            "otherwise depend on the block's size.";
+}
+
+const char *gain_kind(const struct gain *gain) {
+    return gain->fix ? fix_kind_names[gain->fix->edit.kind] : grid_fix_kind(gain->grid);
+}
+
+const char *gain_text(const struct kernel *kernel, const struct gain *gain) {
+    return gain->fix ? fix_text(gain->fix) : grid_fix_text(&kernel->time->launch, gain->grid);
+}
+
+const char *gain_assumes(const struct kernel *kernel, const struct gain *gain) {
+    return gain->fix ? fix_assumes(gain->fix) : grid_fix_assumes(&kernel->time->launch, gain->grid);
+}
+
+const char *gain_speedup_text(const struct kernel *kernel, const struct gain *gain) {
+    if (!gain->companions)
+        return speedup_text(&gain->prediction);
+    const char *others =
+        gain->companions == 1 ? "other change" : counted((int64_t)gain->companions, "other change");
+    const char *together = speedup_text(&kernel->time->together);
+    return format("%s With this kernel's %s, %c%s",
+                  gain->needs_others ? "Alone it gains little." : speedup_text(&gain->prediction),
+                  others, tolower(together[0]), together + 1);
 }

@@ -2,8 +2,7 @@
 #ifndef SECTORLENS_WORDING_TIME_H
 #define SECTORLENS_WORDING_TIME_H
 
-#include "tools/analysis/time/time.h"
-#include "tools/util.h"
+#include "tools/analysis/time/gains.h"
 
 /* What follows "limited by". NULL for LIMITER_UNKNOWN. */
 const char *limiter_text(enum limiter limiter);
@@ -24,5 +23,13 @@ const char *uncalibrated_text(const struct device_row *device);
 const char *grid_fix_kind(const struct grid_fix *fix);
 const char *grid_fix_text(const struct timed_launch *launch, const struct grid_fix *fix);
 const char *grid_fix_assumes(const struct timed_launch *launch, const struct grid_fix *fix);
+
+/* The same for a fix of either sort. */
+const char *gain_kind(const struct gain *gain);
+const char *gain_text(const struct kernel *kernel, const struct gain *gain);
+const char *gain_assumes(const struct kernel *kernel, const struct gain *gain);
+
+/* Alone, and with its companions. NULL if nothing is predicted. */
+const char *gain_speedup_text(const struct kernel *kernel, const struct gain *gain);
 
 #endif

@@ -66,6 +66,7 @@ struct fix {
     struct edit edit;
     const struct access *target; /* the access that it was found for */
     struct traced_launch after;
+    size_t added_sites; /* the last of its sites, which the fix brings with it */
 
     /* Over every access that it changes in the target's space, whether for better or worse. */
     struct site_totals net_before, net_after;

@@ -109,6 +109,7 @@ static void make_launch(struct fix *fix, const struct draft *draft) {
     }
     EACH_ITEM (site, draft->added)
         *APPEND(sites) = *site;
+    fix->added_sites = draft->added.count;
     fix->after = (struct traced_launch){
         .shape = draft->shape, .sites = sites.items, .site_count = sites.count};
 }

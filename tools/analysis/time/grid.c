@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/analysis/fixes/method.h"
 #include "tools/analysis/time/accesses.h"
 #include "tools/analysis/time/machine.h"
 #include "tools/util.h"
@@ -42,44 +43,13 @@ static double unrolled_requests(const struct traced_launch *launch,
     return requests;
 }
 
-static struct traced_launch reshaped(const struct traced_launch *launch, double blocks,
-                                     double threads) {
-    struct traced_launch after = {
-        .shape = {.grid = {(uint32_t)fmin(ceil(blocks), INT32_MAX), 1, 1},
-                  .block = {(uint32_t)threads, 1, 1}},
-        .sites = allocate(launch->site_count, sizeof *after.sites),
-        .site_count = launch->site_count,
-    };
-    memcpy(after.sites, launch->sites, launch->site_count * sizeof *after.sites);
-    return after;
+static struct shape flat_shape(double blocks, double threads) {
+    return (struct shape){.grid = {(uint32_t)fmin(ceil(blocks), INT32_MAX), 1, 1},
+                          .block = {(uint32_t)threads, 1, 1}};
 }
 
-static int64_t times(int64_t count, double factor) {
+static int64_t times_up(int64_t count, double factor) {
     return (int64_t)ceil((double)count * factor);
-}
-
-static void scale_totals(struct site_totals *totals, double factor) {
-    *totals = (struct site_totals){
-        .requests = times(totals->requests, factor),
-        .lanes = times(totals->lanes, factor),
-        .bytes = times(totals->bytes, factor),
-        .cost = times(totals->cost, factor),
-        .ideal = times(totals->ideal, factor),
-        .lines = times(totals->lines, factor),
-    };
-}
-
-/* More blocks of the same size share out the threads' loop. What a warp does only once, such as
- * storing its sum, each new warp does too. */
-static struct traced_launch with_loop_shared(const struct traced_launch *launch, double blocks) {
-    const struct accesses accesses = accesses_of(launch);
-    struct traced_launch after = reshaped(launch, blocks, 1);
-    memcpy(after.shape.block, launch->shape.block, sizeof after.shape.block);
-    for (size_t i = 0; i < after.site_count; i++)
-        if ((double)after.sites[i].totals.requests <= accesses.warps &&
-            unrolled_requests(launch, &launch->sites[i]) <= accesses.warps)
-            scale_totals(&after.sites[i].totals, ceil(blocks) / accesses.blocks);
-    return after;
 }
 
 /* Splitting a thread's work changes which lanes sit side by side unless they are coalesced already,
@@ -103,7 +73,7 @@ static void try_more_blocks(struct grid_fix *fix, const struct machine *machine,
     double threads = (double)volume(traced->shape.block), split = accesses.blocks;
     if (blocks >= 2 * accesses.blocks && is_coalesced(&accesses)) {
         fix->change = GRID_MORE_BLOCKS;
-        fix->after = with_loop_shared(traced, blocks);
+        fix->shape = flat_shape(blocks, threads);
         return;
     }
     while (split < machine->multiprocessors && fmod(threads, 2 * SMALLEST_BLOCK) == 0) {
@@ -112,7 +82,7 @@ static void try_more_blocks(struct grid_fix *fix, const struct machine *machine,
     }
     if (split > accesses.blocks && accesses.shared_requests == 0) {
         fix->change = GRID_MORE_BLOCKS;
-        fix->after = reshaped(traced, split, threads);
+        fix->shape = flat_shape(split, threads);
     }
 }
 
@@ -121,11 +91,11 @@ static void try_more_blocks(struct grid_fix *fix, const struct machine *machine,
 static void pack_lanes(struct traced_site *site, double merged) {
     struct site_totals *totals = &site->totals;
     const int64_t requests =
-        MAX(times(totals->requests, 1 / merged), howmany(totals->lanes, (int64_t)WARP_SIZE));
+        MAX(times_up(totals->requests, 1 / merged), howmany(totals->lanes, (int64_t)WARP_SIZE));
     if (requests >= totals->requests)
         return;
     if (site->site->space == SPACE_SHARED) {
-        totals->cost = times(totals->cost, (double)requests / (double)totals->requests);
+        totals->cost = times_up(totals->cost, (double)requests / (double)totals->requests);
     } else if ((double)totals->cost <=
                COALESCED_COST * (double)(totals->ideal + totals->requests)) {
         totals->cost = MAX(requests, howmany(totals->bytes, (int64_t)SECTOR_BYTES));
@@ -142,18 +112,40 @@ static void try_fewer_blocks(struct grid_fix *fix, const struct machine *machine
     if (merged < 2 || blocks < 2 * machine->multiprocessors)
         return;
     fix->change = GRID_FEWER_BLOCKS;
-    fix->after = reshaped(launch, blocks / merged, GOOD_BLOCK);
-    for (size_t i = 0; i < fix->after.site_count; i++)
-        pack_lanes(&fix->after.sites[i], merged);
+    fix->shape = flat_shape(blocks / merged, GOOD_BLOCK);
+}
+
+/* Where more warps share out the threads' loop, each new one also does what a warp does only once,
+ * such as storing its sum. */
+struct traced_launch with_grid_fix(const struct traced_launch *launch, const struct grid_fix *fix) {
+    const double warps = (double)warps_in(&launch->shape);
+    const double merged =
+        round((double)volume(launch->shape.grid) / (double)volume(fix->shape.grid));
+    struct traced_launch after = {.shape = fix->shape,
+                                  .sites = allocate(launch->site_count, sizeof *after.sites),
+                                  .site_count = launch->site_count};
+    memcpy(after.sites, launch->sites, launch->site_count * sizeof *after.sites);
+    for (size_t i = 0; i < after.site_count; i++) {
+        struct site_totals *totals = &after.sites[i].totals;
+        if (fix->change == GRID_FEWER_BLOCKS)
+            pack_lanes(&after.sites[i], merged);
+        else if ((double)totals->requests <= warps &&
+                 unrolled_requests(launch, &launch->sites[i]) <= warps)
+            *totals = totals_scaled(totals, (double)warps_in(&fix->shape) / warps);
+    }
+    return after;
 }
 
 /* With no duration, the model's own stands in, and the gain has to be clearer. */
-static bool would_pay(const struct timed_launch *launch, const struct traced_launch *after) {
-    if (launch->figures[DURATION_NS] > 0)
-        return time_predict(launch, after).pays;
-    struct timed_launch modelled = *launch;
-    modelled.figures[DURATION_NS] = time_account(launch).modelled_ns;
-    return time_predict(&modelled, after).speedup > MODELLED_GAIN;
+static bool would_pay(const struct timed_launch *launch, const struct grid_fix *fix) {
+    const bool timed = launch->figures[DURATION_NS] > 0;
+    const struct traced_launch after = with_grid_fix(&launch->traced, fix);
+    struct timed_launch judged = *launch;
+    if (!timed)
+        judged.figures[DURATION_NS] = time_account(launch).modelled_ns;
+    const double speedup = time_predict(&judged, &after).speedup;
+    free(after.sites);
+    return speedup > (timed ? PAYING_SPEEDUP : MODELLED_GAIN);
 }
 
 struct grid_fix time_grid_fix(const struct timed_launch *launch) {
@@ -171,7 +163,7 @@ struct grid_fix time_grid_fix(const struct timed_launch *launch) {
     try_more_blocks(&fix, &machine, launch);
     if (fix.change == GRID_KEEP)
         try_fewer_blocks(&fix, &machine, traced);
-    if (fix.change != GRID_KEEP && !would_pay(launch, &fix.after))
+    if (fix.change != GRID_KEEP && !would_pay(launch, &fix))
         fix.change = GRID_KEEP;
     return fix;
 }

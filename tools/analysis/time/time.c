@@ -17,6 +17,9 @@ const char *const limiter_names[LIMITER_UNKNOWN + 1] = {
     [LIMITER_LAUNCH] = "launch",
 };
 
+const struct time_prediction no_prediction = {
+    .speedup = NAN, .least = NAN, .most = NAN, .ns = NAN, .limiter = LIMITER_UNKNOWN};
+
 #define UNITS LIMITER_LAUNCH /* the limiters before this one */
 #define SCHEDULERS 4         /* of an SM, each of which issues an instruction a cycle */
 #define LONE_SM_SECTORS 3    /* that an SM reads from L2 in a cycle while others are idle */
@@ -285,8 +288,7 @@ static double slowest_ns(const struct machine *machine, const struct timed_launc
 
 struct time_prediction time_predict(const struct timed_launch *launch,
                                     const struct traced_launch *after) {
-    struct time_prediction prediction = {
-        .speedup = NAN, .least = NAN, .most = NAN, .ns = NAN, .limiter = LIMITER_UNKNOWN};
+    struct time_prediction prediction = no_prediction;
     const double duration = launch->figures[DURATION_NS];
     struct machine machine;
     if (!machine_of(launch, &machine) || !(duration > 0) || !launch->traced.site_count ||

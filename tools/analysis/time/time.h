@@ -52,6 +52,8 @@ struct time_prediction {
     enum limiter limiter; /* after the fix */
 };
 
+extern const struct time_prediction no_prediction;
+
 struct time_account time_account(const struct timed_launch *launch);
 
 /* `after` has every site of the launch as the fix leaves it, changed or not, and any that it adds.
@@ -64,12 +66,15 @@ enum grid_change { GRID_KEEP, GRID_MORE_BLOCKS, GRID_FEWER_BLOCKS };
 /* The fixes `more_blocks` and `fewer_blocks`, which need no address rule. */
 struct grid_fix {
     enum grid_change change;
-    struct traced_launch after;
+    struct shape shape;          /* afterwards */
     double threads;              /* of a block that now have work, on average */
     double rounds;               /* how often a thread now runs its busiest access */
     const struct site_row *site; /* that access, as the line to show; may be NULL */
 };
 
 struct grid_fix time_grid_fix(const struct timed_launch *launch);
+
+/* `launch` may have had other fixes, if they kept its shape. The caller frees the new sites. */
+struct traced_launch with_grid_fix(const struct traced_launch *launch, const struct grid_fix *fix);
 
 #endif
