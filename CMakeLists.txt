@@ -38,7 +38,8 @@ if(NOT SQLITE_ARCHIVE OR NOT SQLITE_HEADERS)
   message(FATAL_ERROR "SQLite 3.37 or later is needed as a static library: apt-get install libsqlite3-dev")
 endif()
 
-add_library(common STATIC common/base.c common/command.c common/kernel_filter.c common/map.c common/options.c)
+add_library(common STATIC common/base.c common/command.c common/kernel_filter.c common/map.c common/options.c
+            common/utf8.c)
 
 add_subdirectory(schema)
 add_subdirectory(collector)

@@ -62,6 +62,7 @@ function(nvcc output source)
   cmake_path(GET output PARENT_PATH folder)
   file(MAKE_DIRECTORY "${folder}")
   file(GLOB headers "${PROJECT_SOURCE_DIR}/workloads/*.h" "${PROJECT_SOURCE_DIR}/common/warp.h"
+       "${PROJECT_SOURCE_DIR}/common/sampling.h" "${PROJECT_SOURCE_DIR}/collector/lanes/patch_*.h"
        "${PROJECT_SOURCE_DIR}/collector/lanes/table.h")
   if(SECTORLENS_WERROR)
     set(strict --Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror)

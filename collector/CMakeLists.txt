@@ -1,6 +1,6 @@
 # The parts that need no CUDA header, so that they are tested everywhere.
 add_library(collector_pure STATIC journal.c counters/echo.c program/names.c program/nvtx_filter.c
-            lanes/allocations.c lanes/cubin.c lanes/line_table.c)
+            lanes/allocations.c lanes/cubin.c lanes/line_table.c lanes/sources.c)
 execute_process(COMMAND "${CMAKE_C_COMPILER}" -print-file-name=libsupc++.a
                 OUTPUT_VARIABLE demangler OUTPUT_STRIP_TRAILING_WHITESPACE)
 target_link_libraries(collector_pure PUBLIC schema "${demangler}")
@@ -32,7 +32,8 @@ if(HAVE_LANES)
   nvcc("${patch}" lanes/patch.cu --fatbin --compile-as-tools-patch "-I${SANITIZER_HEADERS}" ${PATCH_ARCHITECTURES})
   target_compile_definitions(vendor PUBLIC SECTORLENS_LANES)
   target_include_directories(vendor SYSTEM PUBLIC "${SANITIZER_HEADERS}")
-  target_sources(collector PRIVATE lanes/harvest.c lanes/lanes.c lanes/modules.c lanes/sites.c lanes/strays.c "${patch}")
+  target_sources(collector PRIVATE lanes/arguments.c lanes/device_table.c lanes/harvest.c lanes/lanes.c
+                 lanes/modules.c lanes/site_samples.c lanes/sites.c lanes/strays.c lanes/traces.c "${patch}")
   embed(collector "${patch}")
 else()
   target_sources(collector PRIVATE lanes/absent.c)

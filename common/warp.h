@@ -15,6 +15,7 @@
 #define SECTOR_BYTES 32U
 #define LINE_BYTES 128U
 #define BANK_BYTES 4U
+#define BULK_WIDTH 16U /* a bulk copy's size and addresses are multiples of it */
 #define ALL_LANES 0xffffffffU
 #define LOWER_HALF 0x0000ffffU
 #define UPPER_HALF 0xffff0000U

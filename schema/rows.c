@@ -44,6 +44,7 @@ void trace_rows_free(struct trace_rows *trace) {
     }
     free(trace->sites);
     free(trace->strays);
+    free(trace->arguments);
     free(trace);
 }
 

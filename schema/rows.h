@@ -163,6 +163,13 @@ struct stray_row {
     int64_t shared_bytes; /* of the block, for an access to shared memory; may be UNKNOWN */
 };
 
+/* A kernel's scalar parameter, or a pointer at `offset` inside a larger one. */
+struct argument_row {
+    uint32_t position, offset, size;
+    uint64_t value;
+    struct allocation_row allocation; /* that it points into */
+};
+
 /* Owns its arrays. `sites` is empty when an earlier launch has brought the same trace. */
 struct trace_rows {
     struct traced_site *sites;
@@ -172,6 +179,8 @@ struct trace_rows {
     const struct function_row *kernel; /* may be NULL */
     int64_t uses_tensor_maps;          /* 0, 1 or UNKNOWN */
     int64_t child_grids;               /* launched from the device, and counted in the sites */
+    struct argument_row *arguments;
+    size_t argument_count;
 };
 
 /* Owns `nvtx`, `detail`, `values` and `trace`; the other strings are constants. */

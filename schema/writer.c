@@ -29,6 +29,7 @@ extern const char write_sql[];
     X(inline_frames, IGNORE)                                                                       \
     X(traces, IGNORE)                                                                              \
     X(trace_sites, IGNORE)                                                                         \
+    X(trace_arguments, IGNORE)                                                                     \
     X(site_samples, IGNORE)                                                                        \
     X(allocations, IGNORE)                                                                         \
     X(strays, IGNORE)                                                                              \
@@ -211,6 +212,15 @@ static void put_stray(struct writer *writer, int64_t launch_id, const struct str
         count_cell("shared_bytes", is_shared ? stray->shared_bytes : UNKNOWN));
 }
 
+static void put_argument(struct writer *writer, int64_t trace_id,
+                         const struct argument_row *argument) {
+    int64_t allocation = put_allocation(writer, &argument->allocation);
+    PUT(writer, trace_arguments, integer_cell("trace_id", trace_id),
+        integer_cell("position", argument->position), integer_cell("offset", argument->offset),
+        integer_cell("size", argument->size), integer_cell("value", (int64_t)argument->value),
+        count_cell("allocation_id", allocation));
+}
+
 static void put_trace(struct writer *writer, int64_t launch_id, int64_t trace_id,
                       const struct trace_rows *trace) {
     if (trace->is_first) {
@@ -219,6 +229,8 @@ static void put_trace(struct writer *writer, int64_t launch_id, int64_t trace_id
             count_cell("uses_tensor_maps", trace->uses_tensor_maps),
             count_cell("child_grids", trace->child_grids));
     }
+    for (size_t i = 0; i < trace->argument_count; i++)
+        put_argument(writer, trace_id, &trace->arguments[i]);
     for (size_t i = 0; i < trace->site_count; i++)
         put_traced_site(writer, trace_id, &trace->sites[i]);
     for (size_t i = 0; i < trace->stray_count; i++)

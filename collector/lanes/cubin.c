@@ -74,6 +74,19 @@ static int by_name(const void *left, const void *right) {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+/* An instruction has 16 bytes, and starts with 12 bits of opcode. These are UTMALDG, UTMASTG and
+ * UTMAREDG, as nvdisasm names them. */
+static bool has_tensor_map_copy(struct span code) {
+    for (size_t at = 0; at + 16 <= code.size; at += 16) {
+        uint16_t opcode;
+        memcpy(&opcode, code.bytes + at, sizeof opcode);
+        opcode &= 0xfff;
+        if (opcode == 0x5b4 || opcode == 0x3b5 || opcode == 0x3b6)
+            return true;
+    }
+    return false;
+}
+
 static void read_functions(struct cubin *cubin, const struct elf *elf) {
     size_t capacity = 0;
     Elf64_Sym symbol;
@@ -85,7 +98,8 @@ static void read_functions(struct cubin *cubin, const struct elf *elf) {
         if (name)
             cubin->functions[cubin->function_count++] =
                 (struct cubin_function){name, section_header(elf, symbol.st_shndx).sh_size,
-                                        symbol.st_shndx, symbol.st_other & STO_CUDA_ENTRY};
+                                        symbol.st_shndx, symbol.st_other & STO_CUDA_ENTRY,
+                                        has_tensor_map_copy(section(elf, symbol.st_shndx))};
     }
     if (cubin->function_count)
         qsort(cubin->functions, cubin->function_count, sizeof *cubin->functions, by_name);

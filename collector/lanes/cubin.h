@@ -11,6 +11,7 @@ struct cubin_function {
     uint64_t size;
     uint32_t section;
     bool is_kernel;
+    bool uses_tensor_maps; /* means nothing before Hopper */
 };
 
 struct cubin {

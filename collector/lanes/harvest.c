@@ -3,310 +3,302 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "collector/lanes/allocations.h"
+#include "collector/lanes/arguments.h"
+#include "collector/lanes/site_samples.h"
 #include "collector/lanes/sites.h"
 #include "collector/lanes/strays.h"
+#include "collector/lanes/traces.h"
 
-#define SAMPLES_PER_CLASS 2
-#define SAMPLED_CLASSES 8 /* of a site: those with the most excess */
-
-#define MAX_REMEMBERED 200000
 #define PREFETCH_DISTANCE 32
+#define REQUEST_MASK ((UINT64_C(1) << REQUEST_BITS) - 1)
 
-/* Traces that have been posted, and for each shape what has been sampled. */
-struct memory {
-    uint64_t key;
-    unsigned traces;
-    uint32_t worst_excess;
-};
+typedef const struct table_entry *entry_pointer;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map remembered;
-static uint64_t
-    trace_seed; /* keeps this process's traces, and so its samples, apart from others' */
-
-#define COMPARE(member)                                                                            \
-    if (a->member != b->member)                                                                    \
-    return a->member < b->member ? -1 : 1
-
-static int compare_sites(const struct table_origin *a, const struct table_origin *b) {
-    COMPARE(tag);
-    COMPARE(grid_id);
-    COMPARE(pc);
-    return (int)kind_unpack(a->kind).space - (int)kind_unpack(b->kind).space;
-}
-
-static int compare_entries(const void *left, const void *right) {
-    const struct table_origin *a = &((const struct table_entry *)left)->origin;
-    const struct table_origin *b = &((const struct table_entry *)right)->origin;
-    int order = compare_sites(a, b);
-    if (order)
-        return order;
-    COMPARE(kind);
-    return 0;
-}
-
-static int compare_samples(const void *left, const void *right) {
-    const struct table_sample *a = left;
-    const struct table_sample *b = right;
-    if (compare_sites(&a->origin, &b->origin))
-        return compare_sites(&a->origin, &b->origin);
-    COMPARE(iteration);
-    COMPARE(block[2]);
-    COMPARE(block[1]);
-    COMPARE(block[0]);
-    COMPARE(warp);
-    return 0;
-}
-
-/* The first element whose origin, found at `offset` within it, is not before `wanted`. */
-static size_t lower_bound(const void *elements, size_t count, size_t size, size_t offset,
-                          const struct table_origin *wanted) {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (compare_sites((const void *)((const char *)elements + middle * size + offset), wanted) <
-            0)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
-/* One launch's harvest. */
-struct reaping {
-    struct table_copy *table;
+/* One launch, while its entries become rows. */
+struct traced_launch {
+    const struct table_copy *table;
+    struct sample_index *samples;
     struct launch *launch;
     struct trace_rows *trace;
-    size_t site_capacity;
-    bool complete; /* false once memory has run out */
+    entry_pointer *entries; /* in the order of their sites */
+    size_t entry_count;
 };
 
-static struct traced_site *site_for(struct reaping *reaping, const struct table_origin *origin,
-                                    bool may_be_known) {
-    struct trace_rows *trace = reaping->trace;
-    const struct site_row *site = site_of(share_of(reaping->launch)->code, origin);
-    for (size_t i = 0; may_be_known && i < trace->site_count; i++)
-        if (trace->sites[i].site == site)
-            return &trace->sites[i];
-    if (!site ||
-        !reserve(&trace->sites, &reaping->site_capacity, trace->site_count, sizeof *trace->sites))
-        return NULL;
-    trace->sites[trace->site_count] = (struct traced_site){site};
-    return &trace->sites[trace->site_count++];
+#define RETURN_IF_UNEQUAL(a, b)                                                                    \
+    if ((a) != (b))                                                                                \
+    return (a) < (b) ? -1 : 1
+
+static int by_site(const void *left, const void *right) {
+    const struct table_origin *a = &(*(const entry_pointer *)left)->origin;
+    const struct table_origin *b = &(*(const entry_pointer *)right)->origin;
+    RETURN_IF_UNEQUAL(a->pc, b->pc);
+    RETURN_IF_UNEQUAL(a->kind & KIND_SITE_MASK, b->kind & KIND_SITE_MASK);
+    RETURN_IF_UNEQUAL(a->kind, b->kind);
+    return 0;
 }
 
-static bool add_entry(struct traced_site *site, const struct table_entry *entry) {
-    const struct table_kind kind = kind_unpack(entry->origin.kind);
-    int64_t requests = (int64_t)entry->sums[SUM_REQUESTS];
-    size_t at = site->class_count;
-    while (at &&
-           (site->classes[at - 1].cost != kind.cost || site->classes[at - 1].ideal != kind.ideal))
-        at--;
-    if (!at) {
-        size_t capacity = site->class_count;
-        if (!reserve(&site->classes, &capacity, site->class_count, sizeof *site->classes))
-            return false;
-        site->classes[site->class_count] = (struct cost_class){kind.cost, kind.ideal, 0};
-        at = ++site->class_count;
+static int by_grid_and_site(const void *left, const void *right) {
+    const struct table_origin *a = &(*(const entry_pointer *)left)->origin;
+    const struct table_origin *b = &(*(const entry_pointer *)right)->origin;
+    RETURN_IF_UNEQUAL(a->tag, b->tag);
+    RETURN_IF_UNEQUAL(a->grid_id, b->grid_id);
+    return by_site(left, right);
+}
+
+/* Whether the entry comes before the launch's, is one of them, or comes after. Those of a kernel
+ * take in the grids that it launched from the device. */
+static int place_of(entry_pointer entry, const struct launch *launch) {
+    RETURN_IF_UNEQUAL(entry->origin.tag, share_of(launch)->tag);
+    if (launch->row.kind == KIND_GRAPH_NODE)
+        RETURN_IF_UNEQUAL(entry->origin.grid_id, share_of(launch)->grid_id);
+    return 0;
+}
+
+/* `all` is sorted by grid and site. */
+static void find_entries(struct traced_launch *traced, entry_pointer *all, size_t count) {
+    size_t first = 0;
+    for (size_t high = count; first < high;) {
+        size_t middle = first + (high - first) / 2;
+        if (place_of(all[middle], traced->launch) < 0)
+            first = middle + 1;
+        else
+            high = middle;
     }
-    site->classes[at - 1].requests += requests;
-    site->totals.requests += requests;
-    site->totals.lanes += requests * WARP_SIZE - (int64_t)entry->sums[SUM_IDLE_LANES];
-    site->totals.bytes +=
-        (requests * WARP_SIZE - (int64_t)entry->sums[SUM_REPEATED_OR_IDLE_LANES]) * kind.width;
-    site->totals.lines +=
-        requests * fewest_lines(kind.cost, kind.space) + (int64_t)entry->sums[SUM_EXTRA_LINES];
-    site->totals.cost += requests * kind.cost;
-    site->totals.ideal += requests * kind.ideal;
-    return true;
+    size_t end = first;
+    int64_t other_grids = 0;
+    for (; end < count && place_of(all[end], traced->launch) == 0; end++)
+        if (end == first || all[end]->origin.grid_id != all[end - 1]->origin.grid_id)
+            other_grids += !is_own_grid(traced->launch, &all[end]->origin);
+    traced->entries = all + first;
+    traced->entry_count = end - first;
+    traced->trace->child_grids = traced->launch->row.kind == KIND_GRAPH ? UNKNOWN : other_grids;
+    if (other_grids)
+        qsort(traced->entries, traced->entry_count, sizeof(entry_pointer), by_site);
 }
 
-static int64_t excess_of(const struct cost_class *class) {
-    return class->requests * (class->cost - class->ideal);
+/* The entries of the site that follows those of `previous`; start with none. */
+static struct site_entries next_site(const struct traced_launch *traced,
+                                     struct site_entries previous) {
+    const entry_pointer *first = previous.items ? previous.items + previous.count : traced->entries;
+    const entry_pointer *end = first;
+    while (end < traced->entries + traced->entry_count &&
+           (*end)->origin.pc == (*first)->origin.pc &&
+           !(((*end)->origin.kind ^ (*first)->origin.kind) & KIND_SITE_MASK))
+        end++;
+    return (struct site_entries){.items = first, .count = (size_t)(end - first)};
 }
 
-static uint32_t worst_excess(const struct traced_site *site) {
-    uint32_t worst = 0;
-    for (size_t i = 0; i < site->class_count; i++)
-        worst = MAX(worst, site->classes[i].cost - site->classes[i].ideal);
-    return worst;
-}
-
-/* Besides the probes: the worst request, and examples of the classes that weigh most. */
-static bool worth_keeping(const struct traced_site *site, const struct table_sample *sample) {
-    const struct table_kind kind = kind_unpack(sample->origin.kind);
-    size_t alike = 0;
-    size_t as_bad = 0;
-    size_t heavier = 0;
-    const struct cost_class *own = NULL;
-    for (size_t i = 0; i < site->sample_count; i++) {
-        alike += site->samples[i].cost == kind.cost && site->samples[i].ideal == kind.ideal;
-        as_bad += site->samples[i].cost - site->samples[i].ideal >= kind.cost - kind.ideal;
+static bool add_to_class(struct traced_site *site, int64_t cost, int64_t ideal, int64_t requests) {
+    size_t capacity = site->class_count;
+    for (size_t i = site->class_count; i--;) {
+        if (site->classes[i].cost == cost && site->classes[i].ideal == ideal) {
+            site->classes[i].requests += requests;
+            return true;
+        }
     }
-    for (size_t i = 0; i < site->class_count; i++)
-        if (site->classes[i].cost == kind.cost && site->classes[i].ideal == kind.ideal)
-            own = &site->classes[i];
-    for (size_t i = 0; own && i < site->class_count; i++)
-        heavier += excess_of(&site->classes[i]) + (&site->classes[i] < own) > excess_of(own);
-    return sample->iteration != NO_ITERATION ||
-           (own && heavier < SAMPLED_CLASSES && alike < SAMPLES_PER_CLASS) ||
-           (!as_bad && kind.cost - kind.ideal == worst_excess(site));
-}
-
-/* In a cluster, the top byte of a shared address says which block's memory it is. */
-static void drop_cluster_rank(struct sample_row *sample) {
-    const uint64_t rank_bits = 0xff000000U;
-    uint64_t lowest = rank_bits;
-    for (uint32_t left = sample->active; left; left &= left - 1)
-        lowest = MIN(lowest, sample->address[__builtin_ctz(left)] & rank_bits);
-    for (uint32_t left = sample->active; left; left &= left - 1)
-        sample->address[__builtin_ctz(left)] -= lowest;
-}
-
-static void add_samples(const struct reaping *reaping, struct traced_site *site,
-                        const struct table_origin *origin) {
-    struct table_copy *table = reaping->table;
-    size_t capacity = 0;
-    if (!table->samples_sorted)
-        qsort(table->samples, table->sample_count, sizeof *table->samples, compare_samples);
-    table->samples_sorted = true;
-    size_t at = lower_bound(table->samples, table->sample_count, sizeof *table->samples, 0, origin);
-    for (; at < table->sample_count && !compare_sites(&table->samples[at].origin, origin); at++) {
-        const struct table_sample *sample = &table->samples[at];
-        if (!sample->active || !worth_keeping(site, sample) ||
-            !reserve(&site->samples, &capacity, site->sample_count, sizeof *site->samples))
-            continue;
-        struct sample_row *row = &site->samples[site->sample_count++];
-        *row = (struct sample_row){{sample->block[0], sample->block[1], sample->block[2]},
-                                   sample->warp,
-                                   sample->active,
-                                   kind_unpack(sample->origin.kind).cost,
-                                   kind_unpack(sample->origin.kind).ideal,
-                                   sample->iteration == NO_ITERATION ? (int32_t)UNKNOWN
-                                                                     : (int32_t)sample->iteration};
-        memcpy(row->address, sample->address, sizeof row->address);
-        if (site->site->space == SPACE_SHARED)
-            drop_cluster_rank(row);
-        if (site->site->space == SPACE_GLOBAL &&
-            allocations_place(row->address[__builtin_ctz(row->active)], 1, reaping->launch->row.seq,
-                              &row->allocation) != INSIDE)
-            row->allocation.number = 0;
-    }
-}
-
-/* A launch's entries. Those of a kernel take in the grids that it launched from the device. */
-static struct table_entry *entries_of(const struct reaping *reaping, struct table_entry **end) {
-    const struct table_copy *table = reaping->table;
-    const struct launch *launch = reaping->launch;
-    bool node = launch->row.kind == KIND_GRAPH_NODE;
-    struct table_origin wanted = {.tag = share_of(launch)->tag,
-                                  .grid_id = node ? share_of(launch)->grid_id : 0};
-    struct table_entry *first =
-        table->entries + lower_bound(table->entries, table->entry_count, sizeof *first,
-                                     offsetof(struct table_entry, origin), &wanted);
-    for (*end = first; *end < table->entries + table->entry_count; ++*end)
-        if ((*end)->origin.tag != wanted.tag || (node && (*end)->origin.grid_id != wanted.grid_id))
-            break;
-    return first;
-}
-
-static void gather_sites(struct reaping *reaping, const struct table_entry *first,
-                         const struct table_entry *end) {
-    struct traced_site *site = NULL;
-    for (const struct table_entry *entry = first; entry < end && reaping->complete; entry++) {
-        if (entry == first || compare_sites(&entry->origin, &entry[-1].origin))
-            site =
-                site_for(reaping, &entry->origin, entry->origin.grid_id != first->origin.grid_id);
-        reaping->complete = site && add_entry(site, entry);
-        if (reaping->complete)
-            strays_check_entry(reaping->launch, site->site, entry);
-    }
-}
-
-/* Sums the sites into the launch's figures, and gives the hash of all that was counted. */
-static uint64_t sum_up(const struct trace_rows *trace, struct launch_row *row) {
-    uint64_t hash = trace_seed ^ (uint64_t)shape_id(row->kernel, &row->shape);
-    int64_t requests[3] = {0};
-    int64_t sectors[3] = {0};
-    for (const struct traced_site *site = trace->sites; site < trace->sites + trace->site_count;
-         site++) {
-        hash = hash_bytes(hash ^ (uint64_t)site->site->id, &site->totals, sizeof site->totals);
-        hash = hash_bytes(hash, site->classes, site->class_count * sizeof *site->classes);
-        requests[site->site->op] += site->site->space == SPACE_GLOBAL ? site->totals.requests : 0;
-        sectors[site->site->op] += site->site->space == SPACE_GLOBAL ? site->totals.cost : 0;
-    }
-    row->figures[LOAD_REQUESTS] = requests[OP_LOAD];
-    row->figures[LOAD_SECTORS] = sectors[OP_LOAD];
-    row->figures[STORE_REQUESTS] = requests[OP_STORE];
-    row->figures[STORE_SECTORS] = sectors[OP_STORE];
-    row->requests_source = "traced";
-    return hash;
-}
-
-/* A shape's first traces keep their samples, and so does one with a worse request than any yet. */
-static bool deserves_samples(const struct launch_row *row, const struct trace_rows *trace) {
-    struct memory *shape =
-        map_obtain(&remembered, (uint64_t)shape_id(row->kernel, &row->shape), sizeof *shape);
-    uint32_t worst = 0;
-    for (size_t i = 0; i < trace->site_count; i++)
-        worst = MAX(worst, worst_excess(&trace->sites[i]));
-    if (!shape || (shape->traces++ >= SAMPLED_LAUNCHES && worst <= shape->worst_excess))
+    if (!reserve(&site->classes, &capacity, site->class_count, sizeof *site->classes))
         return false;
-    shape->worst_excess = MAX(shape->worst_excess, worst);
+    site->classes[site->class_count++] =
+        (struct cost_class){.cost = (uint32_t)cost, .ideal = (uint32_t)ideal, .requests = requests};
     return true;
 }
 
-static void keep_trace(struct reaping *reaping, const struct table_entry *first,
-                       const struct table_entry *end) {
-    struct launch_row *row = &reaping->launch->row;
-    struct trace_rows *trace = reaping->trace;
-    uint64_t hash = sum_up(trace, row);
-    row->trace_id = id_from_hash(hash);
+/* One of the entry's requests, before the departures that its sums count. */
+static struct site_totals usual_request(uint32_t packed) {
+    const struct table_kind kind = kind_unpack(packed);
+    if (kind.instruction != INSTRUCTION_BULK)
+        return (struct site_totals){.requests = 1,
+                                    .lanes = WARP_SIZE,
+                                    .bytes = (int64_t)WARP_SIZE * kind.width,
+                                    .cost = kind.cost,
+                                    .ideal = kind.ideal,
+                                    .lines = fewest_lines(kind)};
+    const int64_t bytes = bulk_bytes(packed);
+    if (kind.space == SPACE_SHARED)
+        return (struct site_totals){.requests = 1,
+                                    .lanes = 1,
+                                    .bytes = bytes,
+                                    .cost = howmany(bytes, LINE_BYTES),
+                                    .ideal = howmany(bytes, LINE_BYTES)};
+    return (struct site_totals){.requests = 1,
+                                .lanes = 1,
+                                .bytes = bytes,
+                                .cost = howmany(kind.width % SECTOR_BYTES + bytes, SECTOR_BYTES),
+                                .ideal = howmany(bytes, SECTOR_BYTES),
+                                .lines = howmany(kind.width + bytes, LINE_BYTES)};
+}
+
+static bool add_entry(struct traced_site *site, entry_pointer entry) {
+    const struct site_totals request = usual_request(entry->origin.kind);
+    const int64_t requests = (int64_t)(entry->sums[SUM_REQUESTS] & REQUEST_MASK);
+    totals_add(&site->totals, &request, requests);
+    site->totals.lanes -= (int64_t)entry->sums[SUM_IDLE_LANES];
+    site->totals.bytes -= (int64_t)entry->sums[SUM_REPEATED_OR_IDLE_LANES] * site->site->width;
+    site->totals.lines += (int64_t)entry->sums[SUM_EXTRA_LINES];
+    site->lowest = MIN(site->lowest, ~entry->extremes[LOWEST].value);
+    site->highest = MAX(site->highest, entry->extremes[HIGHEST].value);
+    return add_to_class(site, request.cost, request.ideal, requests);
+}
+
+/* False if memory runs out. */
+static bool gather_sites(const struct traced_launch *traced) {
+    struct trace_rows *trace = traced->trace;
+    const bool probing = share_of(traced->launch)->probing;
+    size_t capacity = 0;
+    for (struct site_entries entries = {0}; (entries = next_site(traced, entries)).count;) {
+        const struct site_row *row = site_of(traced->launch, &entries.items[0]->origin);
+        if (!row || !reserve(&trace->sites, &capacity, trace->site_count, sizeof *trace->sites))
+            return false;
+        struct traced_site *site = &trace->sites[trace->site_count++];
+        *site = (struct traced_site){.site = row,
+                                     .has_range = probing || row->space == SPACE_GLOBAL,
+                                     .has_address_sum = probing,
+                                     .lowest = UINT64_MAX};
+        for (size_t i = 0; i < entries.count; i++) {
+            if (!add_entry(site, entries.items[i]))
+                return false;
+            if (probing)
+                site->address_sum +=
+                    traced->table->address_sums[entries.items[i] - traced->table->entries];
+            strays_check_entry(traced->launch, row, entries.items[i], traced->table);
+        }
+    }
+    return true;
+}
+
+/* Samples are read against the launch's shape, lane by lane. That cannot be done for the requests
+ * of another grid, or for a bulk copy. */
+static bool can_be_sampled(const struct traced_launch *traced, const struct traced_site *site,
+                           struct site_entries entries) {
+    for (size_t i = 0; i < entries.count; i++)
+        if (!is_own_grid(traced->launch, &entries.items[i]->origin))
+            return false;
+    return site->site->instruction != INSTRUCTION_BULK;
+}
+
+static void sign_addresses(struct trace_signature *signature, const struct traced_launch *traced,
+                           const struct traced_site *site, struct site_entries entries) {
+    struct allocation_row holder = {0};
+    uint64_t facts[3] = {0};
+    if (site->site->space == SPACE_GLOBAL) {
+        allocations_place(site->lowest, 1, traced->launch->row.seq, &holder);
+        facts[0] = site->lowest - holder.address;
+        facts[1] = site->highest - holder.address;
+    }
+    facts[2] -= (uint64_t)site->totals.requests * holder.address << REQUEST_BITS;
+    for (size_t i = 0; i < entries.count; i++)
+        facts[2] += entries.items[i]->sums[SUM_REQUESTS];
+    signature->addresses = hash_bytes(signature->addresses, facts, sizeof facts);
+    signature->worst_excess = MAX(signature->worst_excess, site_worst_excess(site));
+    if (!signature->probing) {
+        signature->sample_count += site->class_count;
+        return;
+    }
+    uint64_t samples =
+        site_samples_hash(traced->samples, entries, holder.address, &signature->sample_count);
+    signature->samples = hash_bytes(signature->samples, &samples, sizeof samples);
+}
+
+static struct trace_signature signature_of(const struct traced_launch *traced) {
+    const struct launch_row *row = &traced->launch->row;
+    const struct traced_site *site = traced->trace->sites;
+    const struct code *code = share_of(traced->launch)->code;
+    struct trace_signature signature = {.shape = (uint64_t)shape_id(row->kernel, &row->shape),
+                                        .totals = (uint64_t)traced->trace->child_grids +
+                                                  (code ? code->module->cubin.hash : 0),
+                                        .probing = share_of(traced->launch)->probing};
+    for (struct site_entries entries = {0}; (entries = next_site(traced, entries)).count; site++) {
+        signature.totals = hash_bytes(signature.totals ^ (uint64_t)site->site->id, &site->totals,
+                                      sizeof site->totals);
+        signature.totals =
+            hash_bytes(signature.totals, site->classes, site->class_count * sizeof *site->classes);
+        if (can_be_sampled(traced, site, entries))
+            sign_addresses(&signature, traced, site, entries);
+    }
+    return signature;
+}
+
+/* The figures are L1's, which bulk copies go around. */
+static void sum_figures(const struct trace_rows *trace, struct launch_row *row) {
+    struct site_totals sums[COUNT_OF(op_names)] = {0};
+    for (const struct traced_site *site = trace->sites; site < trace->sites + trace->site_count;
+         site++)
+        if (site->site->space == SPACE_GLOBAL && site->site->instruction != INSTRUCTION_BULK)
+            totals_add(&sums[site->site->op], &site->totals, 1);
+    row->figures[LOAD_REQUESTS] = sums[OP_LOAD].requests;
+    row->figures[LOAD_SECTORS] = sums[OP_LOAD].cost;
+    row->figures[STORE_REQUESTS] = sums[OP_STORE].requests;
+    row->figures[STORE_SECTORS] = sums[OP_STORE].cost;
+    row->requests_source = "traced";
+}
+
+static void drop_sites(struct trace_rows *trace) {
+    while (trace->site_count)
+        free(trace->sites[--trace->site_count].classes);
+    free(trace->sites);
+    trace->sites = NULL;
+}
+
+/* A function that is not inlined may belong to any kernel of its module. */
+static int64_t uses_tensor_maps(const struct code *kernel, const struct table_copy *table) {
+    if (!table->has_tensor_maps)
+        return 0;
+    if (!kernel)
+        return UNKNOWN;
+    const struct cubin *cubin = &kernel->module->cubin;
+    for (size_t i = 0; !kernel->function->uses_tensor_maps && i < cubin->function_count; i++)
+        if (!cubin->functions[i].is_kernel && cubin->functions[i].uses_tensor_maps)
+            return UNKNOWN;
+    return kernel->function->uses_tensor_maps;
+}
+
+static void keep_trace(const struct traced_launch *traced) {
+    struct launch_row *row = &traced->launch->row;
+    struct trace_rows *trace = traced->trace;
+    const struct code *kernel = row->kind == KIND_GRAPH ? NULL : share_of(traced->launch)->code;
+    struct trace_signature signature = signature_of(traced);
+    struct trace_choice choice = trace_choose(&signature);
+    sum_figures(trace, row);
+    row->trace_id = choice.id;
     row->status = STATUS_MEASURED;
     row->reason = NULL;
-    if (map_find(&remembered, hash)) {
-        while (trace->site_count)
-            free(trace->sites[--trace->site_count].classes);
+    if (!choice.is_new) {
+        drop_sites(trace);
         return;
     }
-    map_obtain(&remembered, hash, sizeof(struct memory));
-    if (!deserves_samples(row, trace))
-        return;
-    size_t site = 0;
-    for (const struct table_entry *entry = first;
-         entry < end && entry->origin.grid_id == first->origin.grid_id; entry++)
-        if (entry == first || compare_sites(&entry->origin, &entry[-1].origin))
-            add_samples(reaping, &trace->sites[site++], &entry->origin);
+    trace->is_first = true;
+    trace->kernel = kernel ? function_of(kernel) : NULL;
+    trace->uses_tensor_maps = uses_tensor_maps(kernel, traced->table);
+    if (choice.keeps_samples)
+        arguments_describe(traced->launch);
+    struct traced_site *site = trace->sites;
+    for (struct site_entries entries = {0}; (entries = next_site(traced, entries)).count; site++)
+        if (choice.keeps_samples && can_be_sampled(traced, site, entries))
+            site_samples_keep(traced->samples, entries, site, row->seq);
 }
 
-static void reap(struct table_copy *table, struct launch *launch) {
-    struct launch_row *row = &launch->row;
-    struct reaping reaping = {table, launch, row->trace = calloc(1, sizeof *row->trace),
-                              .complete = true};
-    struct table_entry *end;
-    struct table_entry *first = entries_of(&reaping, &end);
-    struct code *code = share_of(launch)->code;
-    uint64_t uncounted = table->header.uncounted[share_of(launch)->tag];
-    if (!row->trace)
+/* So that the kernel's next launches get room enough. */
+static void note_size(const struct traced_launch *traced) {
+    const struct table_share *share = share_of(traced->launch);
+    struct code *code = share->code;
+    if (!code || traced->launch->row.kind == KIND_GRAPH)
         return;
-    gather_sites(&reaping, first, end);
-    if (code) {
-        code->sites = MAX(code->sites, MAX(row->trace->site_count, 1));
-        code->entries = MAX(code->entries,
-                            ((size_t)(end - first) >> share_of(launch)->shards_log2) + code->sites);
-    }
+    code->sites = MAX(code->sites, MAX(traced->trace->site_count, 1));
+    code->entries = MAX(code->entries, (traced->entry_count >> share->shards_log2) + code->sites);
+}
 
-    if (reaping.complete && !uncounted) {
-        keep_trace(&reaping, first, end);
+static void finish_launch(const struct traced_launch *traced) {
+    struct launch_row *row = &traced->launch->row;
+    uint64_t uncounted = traced->table->header->uncounted[share_of(traced->launch)->tag];
+    bool gathered = gather_sites(traced);
+    note_size(traced);
+    if (gathered && !uncounted) {
+        keep_trace(traced);
         return;
     }
-    /* Partial counts would pass for whole ones. */
-    while (row->trace->site_count)
-        free(row->trace->sites[--row->trace->site_count].classes);
+    drop_sites(traced->trace); /* partial counts would pass for whole ones */
     if (uncounted) {
         row->reason = "table_full";
         if (asprintf(&row->detail, "%" PRIu64 " requests found no room", uncounted) < 0)
@@ -314,21 +306,26 @@ static void reap(struct table_copy *table, struct launch *launch) {
     }
 }
 
-void harvest(struct context *context, struct table_copy *table) {
-    size_t used = 0;
+void harvest(struct context *context, const struct table_copy *table) {
+    entry_pointer *used = malloc(table->entry_count * sizeof(entry_pointer));
+    struct sample_index samples = {.table = table};
+    size_t count = 0;
+    if (!used)
+        return;
     for (size_t i = 0; i < table->entry_count; i++) {
         __builtin_prefetch(&table->entries[MIN(i + PREFETCH_DISTANCE, table->entry_count - 1)]);
-        if (kind_unpack(table->entries[i].origin.kind).cost && table->entries[i].sums[SUM_REQUESTS])
-            table->entries[used++] = table->entries[i];
+        if (table->entries[i].key && table->entries[i].sums[SUM_REQUESTS])
+            used[count++] = &table->entries[i];
     }
-    table->entry_count = used;
-    qsort(table->entries, table->entry_count, sizeof *table->entries, compare_entries);
-    table->samples_sorted = false;
-    pthread_mutex_lock(&lock);
-    trace_seed = trace_seed ? trace_seed : hash_text((uint64_t)now_ns(), options.recording);
-    if (remembered.count > MAX_REMEMBERED)
-        map_clear(&remembered, free);
-    for (size_t i = 0; i < context->pending.count; i++)
-        reap(table, &context->pending.items[i]);
-    pthread_mutex_unlock(&lock);
+    qsort(used, count, sizeof(entry_pointer), by_grid_and_site);
+    for (size_t i = 0; i < context->pending.count; i++) {
+        struct launch *launch = &context->pending.items[i];
+        struct traced_launch traced = {.table = table, .samples = &samples, .launch = launch};
+        if (!(traced.trace = launch->row.trace = calloc(1, sizeof *traced.trace)))
+            continue;
+        find_entries(&traced, used, count);
+        finish_launch(&traced);
+    }
+    sample_index_free(&samples);
+    free(used);
 }

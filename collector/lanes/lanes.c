@@ -1,10 +1,10 @@
 /* Lanes mode: gives each launch its share of the device table, and drains the table in batches. */
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 
 #include "collector/journal.h"
 #include "collector/lanes/allocations.h"
+#include "collector/lanes/arguments.h"
+#include "collector/lanes/device_table.h"
 #include "collector/lanes/harvest.h"
 #include "collector/lanes/modules.h"
 #include "collector/lanes/strays.h"
@@ -12,12 +12,6 @@
 #include "collector/tracking/launches.h"
 
 #define DRAIN_PATIENCE (2 * SECOND) /* for one launch, which may be waiting for the program */
-#define MAX_SHARDS_LOG2 5U
-#define GRAPH_SHARDS_LOG2 2U
-#define SHARDED_ENTRIES 1024 /* a kernel with more is spread out enough as it is */
-#define WARPS_PER_SHARD 256
-#define CODE_BYTES_PER_SITE 96 /* a guess, until the kernel has been traced once */
-#define CROSSING_BYTES (TABLE_CROSSINGS * sizeof(struct table_crossing))
 
 /* A fault loses what has not been drained. Programs that are being debugged tend to fault early,
  * so the first launches are drained one by one, if they end soon enough. */
@@ -25,122 +19,42 @@
 #define EAGER_PATIENCE (100 * MILLISECOND)
 
 #define MAX_PATIENCE 4096
-#define MAX_SHAPES 100000
 
 struct lanes {
-    struct table_header *table;    /* on the device */
-    Sanitizer_StreamHandle stream; /* our own, so that a drain waits for nothing else */
-    uint32_t entries_log2;
-    struct table_copy copy;
-    struct table_crossing *crossings; /* host memory that the GPU writes */
+    struct device_table table;
+    struct argument_store arguments;
     unsigned calls;
-    uint32_t tags; /* used since the last drain */
-    size_t load;   /* entries and samples that those launches are expected to need */
-    size_t largest_graph_load, graph_start_load;
     bool has_graphs; /* which hold on to their code, so nothing is unpatched any more */
-    struct map shapes;
     struct table_settings settings; /* of the call in progress */
 };
-
-struct shape_launches {
-    uint64_t key;
-    unsigned count;
-};
-
-static size_t entry_count(const struct lanes *lanes) {
-    return (size_t)1 << lanes->entries_log2;
-}
-
-static size_t counted_bytes(const struct lanes *lanes) {
-    return sizeof(struct table_header) + entry_count(lanes) * sizeof(struct table_entry);
-}
-
-static SanitizerResult clear_table(struct lanes *lanes) {
-    const size_t kept = offsetof(struct table_header, uncounted);
-    SanitizerResult result = sanitizer.sanitizerMemset((char *)lanes->table + kept, 0,
-                                                       counted_bytes(lanes) - kept, lanes->stream);
-    memset(lanes->crossings, 0,
-           MIN(lanes->copy.header.crossing_count, TABLE_CROSSINGS) * sizeof *lanes->crossings);
-    lanes->tags = 0;
-    lanes->load = 0;
-    return result ? result : sanitizer.sanitizerStreamSynchronize(lanes->stream);
-}
-
-static SanitizerResult make_table(struct lanes *lanes, CUcontext context) {
-    CUstream stream;
-    CUdeviceptr crossings;
-    while (entry_count(lanes) < (size_t)options.table_size)
-        lanes->entries_log2++;
-    size_t samples = entry_count(lanes) / 2;
-    lanes->copy.entries = calloc(entry_count(lanes), sizeof(struct table_entry));
-    lanes->copy.samples = calloc(samples + 1, sizeof(struct table_sample));
-    lanes->crossings = driver_host_pages(CROSSING_BYTES);
-    lanes->copy.header.crossing_count = TABLE_CROSSINGS;
-    if (!lanes->copy.entries || !lanes->copy.samples || !lanes->crossings ||
-        driver.cuMemHostRegister(lanes->crossings, CROSSING_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP) ||
-        driver.cuMemHostGetDevicePointer(&crossings, lanes->crossings, 0) ||
-        driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING))
-        return SANITIZER_ERROR_OUT_OF_MEMORY;
-    SanitizerResult result = sanitizer.sanitizerGetStreamHandle(context, stream, &lanes->stream);
-    result = result ? result
-                    : sanitizer.sanitizerAlloc(context, (void **)&lanes->table,
-                                               counted_bytes(lanes) +
-                                                   samples * sizeof(struct table_sample));
-    if (!result && settings_unpack((uintptr_t)lanes->table).address != (uintptr_t)lanes->table)
-        result = SANITIZER_ERROR_NOT_SUPPORTED;
-    result = result ? result
-                    : sanitizer.sanitizerMemcpyHostToDeviceAsync(lanes->table, &crossings,
-                                                                 sizeof crossings, lanes->stream);
-    return result ? result : clear_table(lanes);
-}
 
 /* NULL if the context has no table, and cannot have one now. */
 static struct lanes *lanes_of(struct context *context) {
     struct lanes *lanes = context->state;
     if (!lanes && !contexts_capturing() && (lanes = context->state = calloc(1, sizeof *lanes))) {
-        SanitizerResult result = make_table(lanes, context->handle);
-        if (result) {
-            lanes->table = NULL;
+        SanitizerResult result = table_make(&lanes->table, context);
+        if (result)
             journal_warn("no_table", "cannot put the trace table on the GPU: %s",
                          sanitizer_error_name(result));
-        }
     }
-    return lanes && lanes->table ? lanes : NULL;
-}
-
-static SanitizerResult copy_table(struct lanes *lanes) {
-    struct table_copy *copy = &lanes->copy;
-    struct table_entry *entries = (struct table_entry *)(lanes->table + 1);
-    SanitizerResult result = sanitizer.sanitizerMemcpyDeviceToHost(
-        &copy->header, lanes->table, sizeof copy->header, lanes->stream);
-    copy->entry_count = entry_count(lanes);
-    copy->sample_count = result ? 0 : MIN(copy->header.sample_count, copy->entry_count / 2);
-    result = result ? result
-                    : sanitizer.sanitizerMemcpyDeviceToHost(copy->entries, entries,
-                                                            copy->entry_count * sizeof *entries,
-                                                            lanes->stream);
-    if (!result && copy->sample_count)
-        result = sanitizer.sanitizerMemcpyDeviceToHost(copy->samples, entries + copy->entry_count,
-                                                       copy->sample_count * sizeof *copy->samples,
-                                                       lanes->stream);
-    return result;
+    return lanes && lanes->table.on_device ? lanes : NULL;
 }
 
 static void drain(struct context *context) {
     struct lanes *lanes = context->state;
-    if (!lanes || !lanes->tags)
+    if (!lanes || !lanes->table.tags)
         return;
     if (context->fault) {
-        strays_find_after_fault(context, lanes->crossings);
+        strays_find_after_fault(context, &lanes->table.copy);
         return;
     }
-    SanitizerResult result = copy_table(lanes);
+    SanitizerResult result = table_fetch(&lanes->table);
     if (!result)
-        harvest(context, &lanes->copy);
+        harvest(context, &lanes->table.copy);
     if (result && !context_synchronize(context))
         return;
-    if (clear_table(lanes))
-        lanes->table = NULL; /* old counts would land on new launches */
+    table_clear(&lanes->table);
+    lanes->arguments.used = 0;
     modules_sweep(context->handle);
 }
 
@@ -161,36 +75,6 @@ static bool set_patched(struct context *context, struct module *module, bool pat
     return module_set_patched(module, patched);
 }
 
-static size_t sites_in(const struct code *code) {
-    return code && code->sites ? code->sites
-                               : (code ? code->function->size : 0) / CODE_BYTES_PER_SITE + 8;
-}
-
-static size_t load_of(const struct code *code, const struct table_settings *settings) {
-    size_t entries = code && code->entries ? code->entries : 2 * sites_in(code);
-    return (entries << settings->shards_log2) +
-           (settings->probing ? sites_in(code) * PROBE_SAMPLES / 2 : 0);
-}
-
-static struct table_settings choose_settings(struct lanes *lanes, const struct call *call,
-                                             const struct code *code) {
-    struct table_settings settings = {(uintptr_t)lanes->table, lanes->entries_log2,
-                                      call->is_graph ? GRAPH_SHARDS_LOG2 : 0};
-    uint64_t warps = volume(call->shape.grid) * howmany(volume(call->shape.block), WARP_SIZE);
-    while (!call->is_graph && settings.shards_log2 < MAX_SHARDS_LOG2 &&
-           warps >> settings.shards_log2 > WARPS_PER_SHARD &&
-           load_of(code, &settings) * 2 <= MIN(SHARDED_ENTRIES, entry_count(lanes) / 8))
-        settings.shards_log2++;
-    if (lanes->shapes.count > MAX_SHAPES)
-        map_clear(&lanes->shapes, free);
-    struct shape_launches *shape = map_obtain(
-        &lanes->shapes, (uint64_t)shape_id(&call->kernel->row, &call->shape), sizeof *shape);
-    settings.probing = shape && shape->count < SAMPLED_LAUNCHES;
-    if (settings.probing)
-        shape->count++;
-    return settings;
-}
-
 static const char *before(struct context *context, struct call *call) {
     struct lanes *lanes = lanes_of(context);
     if (!lanes)
@@ -204,31 +88,26 @@ static const char *before(struct context *context, struct call *call) {
             return "not_patched";
         module_note_variables(module, launch_clock());
     }
-    const struct code *code = module ? module_kernel(module, call->kernel->row.mangled) : NULL;
-    lanes->settings = choose_settings(lanes, call, code);
-    /* A graph's first launch gets an empty table, since nothing is known of its size. */
-    size_t load = !call->is_graph           ? load_of(code, &lanes->settings)
-                  : lanes->settings.probing ? entry_count(lanes)
-                                            : lanes->largest_graph_load;
-    bool full = lanes->tags == TABLE_TAGS || lanes->load + load > entry_count(lanes) / 3;
+    struct code *code = module ? module_kernel(module, call->kernel->row.mangled) : NULL;
+    if (code)
+        arguments_learn_layout(code, call->function);
+    lanes->settings = table_choose_settings(&lanes->table, call, code);
+    bool full = !table_has_room(&lanes->table, call, code, &lanes->settings);
     bool due = full || context_drain_is_due(context);
     bool eager = lanes->calls < EAGER_CALLS && ++lanes->calls;
     if ((due || eager) && !contexts_capturing() &&
         context_wait_for_pending(context, due ? DRAIN_PATIENCE : EAGER_PATIENCE))
         context_drain(context);
-    if (context->fault || !lanes->table || lanes->tags == TABLE_TAGS)
+    if (context->fault || !lanes->table.on_device || lanes->table.tags == TABLE_TAGS)
         return context->fault ? "after_fault" : "table_full";
-    lanes->settings.tag = lanes->tags++;
-    lanes->graph_start_load = lanes->load;
+    lanes->settings.tag = table_begin_call(&lanes->table, call);
     return NULL;
 }
 
 static void after(struct context *context, struct call *call, bool launched) {
-    struct lanes *lanes = context->state;
-    if (call->is_graph)
-        lanes->largest_graph_load =
-            MAX(lanes->largest_graph_load, lanes->load - lanes->graph_start_load);
-    else if (launched && call->launches->count && !share_of(call->launches->items)->traced)
+    (void)context;
+    if (!call->is_graph && launched && call->launches->count &&
+        !share_of(call->launches->items)->traced)
         call->launches->items[0].row.reason = "not_patched";
 }
 
@@ -263,12 +142,8 @@ static void expect_graph(struct context *context, const struct graph *graph) {
 static void release(struct context *context) {
     struct lanes *lanes = context->state;
     if (lanes) {
-        driver.cuMemHostUnregister(lanes->crossings);
-        if (lanes->crossings)
-            munmap(lanes->crossings, CROSSING_BYTES);
-        free(lanes->copy.entries);
-        free(lanes->copy.samples);
-        map_clear(&lanes->shapes, free);
+        table_free(&lanes->table);
+        free(lanes->arguments.bytes);
     }
     free(lanes);
     context->state = NULL;
@@ -291,12 +166,10 @@ static void on_grid(const Sanitizer_LaunchData *grid, bool is_node) {
     if (module)
         module->launched = true;
     if (lanes && module && module->patched) {
-        share_of(launch)->code = module_kernel(module, grid->functionName);
-        share_of(launch)->grid_id = grid->gridId;
-        share_of(launch)->tag = lanes->settings.tag;
-        share_of(launch)->shards_log2 = lanes->settings.shards_log2;
-        share_of(launch)->traced = true;
-        lanes->load += load_of(share_of(launch)->code, &lanes->settings);
+        table_give_share(&lanes->table, share_of(launch), &lanes->settings,
+                         module_kernel(module, grid->functionName), grid->gridId);
+        if (!is_node)
+            arguments_keep(&lanes->arguments, share_of(launch), call);
     } else if (lanes && is_node && !launch->row.reason) {
         launch->row.reason = "not_patched";
     }

@@ -235,15 +235,26 @@ static const struct line_row *row_at(const struct line_row *rows, size_t count, 
     return low ? &rows[low - 1] : NULL;
 }
 
-const struct line_row *line_table_find(const struct line_table *table, uint32_t section,
-                                       uint64_t offset) {
+const struct line_row *line_table_innermost(const struct line_table *table, uint32_t section,
+                                            uint64_t offset) {
     const struct line_row *row = NULL;
     for (size_t i = 0; i < table->sequence_count && !row; i++) {
         const struct line_sequence *sequence = &table->sequences[i];
         if (sequence->section == section && sequence->count && offset < sequence->end)
             row = row_at(table->rows + sequence->first, sequence->count, offset);
     }
+    return row;
+}
+
+const struct line_row *line_table_caller(const struct line_table *table,
+                                         const struct line_row *row) {
+    return row->caller ? &table->rows[row->caller - 1] : NULL;
+}
+
+const struct line_row *line_table_find(const struct line_table *table, uint32_t section,
+                                       uint64_t offset) {
+    const struct line_row *row = line_table_innermost(table, section, offset);
     while (row && row->caller && (!row->line || table->files[row->file].from_library))
-        row = &table->rows[row->caller - 1];
+        row = line_table_caller(table, row);
     return row && row->line ? row : NULL;
 }

@@ -40,6 +40,12 @@ void line_table_read(struct line_table *table, const char *bytes, size_t size,
                      struct relocation *relocations, size_t count);
 void line_table_free(struct line_table *table);
 
+/* Both give NULL where there is no such frame. A frame's line may be 0, for none. */
+const struct line_row *line_table_innermost(const struct line_table *table, uint32_t section,
+                                            uint64_t offset);
+const struct line_row *line_table_caller(const struct line_table *table,
+                                         const struct line_row *row);
+
 /* The innermost frame that is the user's own, or else the outermost. NULL without line information.
  */
 const struct line_row *line_table_find(const struct line_table *table, uint32_t section,

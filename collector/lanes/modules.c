@@ -12,8 +12,16 @@
 
 extern const char patch_fatbin[];
 
+/* Headers before CUDA 12.9 lack these. */
+enum {
+    BULK_COPY_SHARED_TO_GLOBAL = 35,
+    BULK_COPY_SHARED_TO_SHARED,
+    BULK_REDUCTION_SHARED_TO_GLOBAL,
+    BULK_REDUCTION_SHARED_TO_SHARED
+};
+
 static const struct {
-    Sanitizer_InstructionId instruction;
+    int instruction;
     const char *callback;
 } patches[] = {
     {SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "sectorlens_global"},
@@ -21,6 +29,14 @@ static const struct {
     {SANITIZER_INSTRUCTION_LOCAL_MEMORY_ACCESS, "sectorlens_local"},
     {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "sectorlens_async"},
     {SANITIZER_INSTRUCTION_MATRIX_MEMORY_ACCESS, "sectorlens_matrix"},
+    {SANITIZER_INSTRUCTION_REMOTE_SHARED_MEMORY_ACCESS, "sectorlens_remote"},
+    {SANITIZER_INSTRUCTION_ASYNC_STORE, "sectorlens_remote_store"},
+    {SANITIZER_INSTRUCTION_ASYNC_REDUCTION, "sectorlens_remote_reduce"},
+    {SANITIZER_INSTRUCTION_BULK_COPY_GLOBAL_TO_SHARED, "sectorlens_bulk_load"},
+    {BULK_COPY_SHARED_TO_GLOBAL, "sectorlens_bulk_store"},
+    {BULK_REDUCTION_SHARED_TO_GLOBAL, "sectorlens_bulk_reduce"},
+    {BULK_COPY_SHARED_TO_SHARED, "sectorlens_bulk_remote_store"},
+    {BULK_REDUCTION_SHARED_TO_SHARED, "sectorlens_bulk_remote_reduce"},
 };
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -124,6 +140,8 @@ static void remove_modules(CUcontext context, bool all) {
             continue;
         }
         *link = module->next;
+        for (size_t i = 0; module->code && i < module->cubin.function_count; i++)
+            free(module->code[i].parameters);
         cubin_free(&module->cubin);
         free(module->code);
         free(module);
@@ -196,11 +214,31 @@ static bool holds(const struct code *code, uint64_t pc) {
     return code->address && pc - code->address < code->function->size;
 }
 
+static const struct code *code_in(const struct module *module, uint64_t pc) {
+    for (size_t i = 0; module->code && i < module->cubin.function_count; i++)
+        if (holds(&module->code[i], pc))
+            return &module->code[i];
+    return NULL;
+}
+
 const struct code *module_code_at(const struct code *kernel, uint64_t pc) {
     if (holds(kernel, pc))
         return kernel;
-    for (size_t i = 0; i < kernel->module->cubin.function_count; i++)
-        if (holds(&kernel->module->code[i], pc))
-            return &kernel->module->code[i];
-    return NULL;
+    return code_in(kernel->module, pc);
+}
+
+const struct code *module_child_code_at(const struct code *kernel, uint64_t pc) {
+    struct module *home = kernel->module;
+    const struct code *code = module_code_at(kernel, pc);
+    pthread_mutex_lock(&list_lock);
+    for (const struct module *module = modules; module && !code; module = module->next)
+        if (module->context == home->context && module->launched)
+            code = code_in(module, pc);
+    pthread_mutex_unlock(&list_lock);
+    if (code || home->unloaded || home->all_located)
+        return code;
+    for (size_t i = 0; i < home->cubin.function_count; i++)
+        locate(&home->code[i]);
+    home->all_located = true;
+    return code_in(home, pc);
 }

@@ -5,12 +5,19 @@
 #include "collector/lanes/cubin.h"
 #include "collector/vendor/sanitizer_library.h"
 
+struct parameter {
+    size_t offset, size;
+};
+
 /* One for each of a module's cubin functions. */
 struct code {
     struct module *module;
     const struct cubin_function *function;
     uint64_t address;      /* 0 until it is known to be loaded */
     size_t sites, entries; /* the most that one shard of a launch has had; 0 before the first */
+    struct parameter *parameters;
+    size_t parameter_count;
+    bool parameters_known;
 };
 
 /* Apart from `next` and `unloaded`, its members belong to whoever holds its device's lock. */
@@ -23,7 +30,7 @@ struct module {
     bool unloaded;
     bool patched, unpatchable;
     bool mostly_peers; /* NCCL and the like: patched only if another of its kernels is wanted */
-    bool variables_noted;
+    bool variables_noted, all_located;
     bool launched;               /* so its code may be running */
     uint32_t excluded, patience; /* excluded launches in a row, and how many it stays patched for */
 };
@@ -50,5 +57,8 @@ struct code *module_kernel(struct module *module, const char *name);
 
 /* The function, of those that `kernel` may call, that holds `pc`. NULL if there is none. */
 const struct code *module_code_at(const struct code *kernel, uint64_t pc);
+
+/* The same for a grid that `kernel` launched from the device, or for any node of its graph. */
+const struct code *module_child_code_at(const struct code *kernel, uint64_t pc);
 
 #endif

@@ -7,11 +7,20 @@
 
 #define MAX_HARMLESS_STRAYS 1000
 
-static void split_index(uint64_t index, const uint32_t size[3], uint32_t coordinates[3]) {
-    coordinates[0] = (uint32_t)(index % size[0]);
-    coordinates[1] = (uint32_t)(index / size[0] % size[1]);
-    coordinates[2] = (uint32_t)(index / size[0] / size[1]);
+/* Where the shape is not known, the whole number stands as x. */
+static void split_index(uint64_t index, const uint32_t *size, uint32_t coordinates[3]) {
+    coordinates[0] = (uint32_t)(size ? index % size[0] : index);
+    coordinates[1] = size ? (uint32_t)(index / size[0] % size[1]) : 0;
+    coordinates[2] = size ? (uint32_t)(index / size[0] / size[1]) : 0;
 }
+
+/* One lane's access. */
+struct access {
+    const struct launch *launch;
+    const struct site_row *site;
+    const struct table_origin *origin;
+    uint64_t address, thread;
+};
 
 static uint64_t distance_of(const struct stray_row *stray) {
     const struct allocation_row *nearest = &stray->nearest;
@@ -30,13 +39,42 @@ static bool is_in_slack(const struct stray_row *stray) {
            page <= (nearest->address + nearest->size - 1) >> GPU_PAGE_LOG2;
 }
 
-static bool place(struct stray_row *stray, const struct launch_row *launch, uint64_t thread) {
-    if (allocations_place(stray->address, stray->site->width, launch->seq, &stray->nearest) !=
-        OUTSIDE)
-        return false;
-    split_index(thread / MAX_BLOCK_THREADS, launch->shape.grid, stray->block);
-    split_index(thread % MAX_BLOCK_THREADS, launch->shape.block, stray->thread);
-    return true;
+/* Before Hopper, the driver's own shared memory follows the last granule of the program's. */
+static bool overruns_shared(const struct stray_row *stray, uint32_t shared_start) {
+    int64_t offset = (int64_t)stray->address;
+    return stray->shared_bytes != UNKNOWN && offset + stray->site->width > stray->shared_bytes &&
+           (shared_start || offset < roundup(stray->shared_bytes, SHARED_GRANULE));
+}
+
+/* Returns whether a global access lies outside every allocation. */
+static bool describe(struct stray_row *stray, const struct access *access, uint32_t shared_start) {
+    const struct launch_row *row = &access->launch->row;
+    bool own = is_own_grid(access->launch, access->origin);
+    *stray = (struct stray_row){.site = access->site,
+                                .address = access->address,
+                                .shared_bytes = own ? row->shared_bytes : UNKNOWN};
+    split_index(access->thread / MAX_BLOCK_THREADS, own ? row->shape.grid : NULL, stray->block);
+    split_index(access->thread % MAX_BLOCK_THREADS, own ? row->shape.block : NULL, stray->thread);
+    if (access->site->space == SPACE_SHARED) {
+        /* A negative index has wrapped around. */
+        int64_t offset = (int64_t)(access->address & SHARED_OFFSET_MASK);
+        if (offset > SHARED_OFFSET_MASK / 2)
+            offset -= SHARED_OFFSET_MASK + 1;
+        stray->address = (uint64_t)(offset - shared_start);
+        stray->problem = ACCESS_SHARED_OVERRUN;
+    }
+    return access->site->space == SPACE_GLOBAL &&
+           allocations_place(stray->address, stray->site->width, row->seq, &stray->nearest) ==
+               OUTSIDE;
+}
+
+/* Of a site's accesses the farthest is shown, and of misaligned ones the earliest. */
+static bool tells_more(const struct stray_row *stray, const struct stray_row *other) {
+    if (stray->problem != other->problem)
+        return stray->problem == ACCESS_MISALIGNED;
+    if (stray->problem == ACCESS_MISALIGNED)
+        return stray->address < other->address;
+    return distance_of(stray) > distance_of(other);
 }
 
 static void add(struct trace_rows *trace, const struct stray_row *stray) {
@@ -44,7 +82,8 @@ static void add(struct trace_rows *trace, const struct stray_row *stray) {
     for (struct stray_row *other = trace->strays; other < trace->strays + trace->stray_count;
          other++) {
         if (other->site == stray->site) {
-            *other = distance_of(stray) > distance_of(other) ? *stray : *other;
+            if (tells_more(stray, other))
+                *other = *stray;
             return;
         }
     }
@@ -62,15 +101,23 @@ static uint64_t thread_of(const struct table_extreme *extreme) {
 }
 
 void strays_check_entry(struct launch *launch, const struct site_row *site,
-                        const struct table_entry *entry) {
+                        const struct table_entry *entry, const struct table_copy *table) {
     static atomic_int found;
     struct trace_rows *trace = launch->row.trace;
     for (enum extreme which = LOWEST; which <= HIGHEST && found < MAX_HARMLESS_STRAYS; which++) {
         const struct table_extreme *extreme = &entry->extremes[which];
-        struct stray_row stray = {site, which == LOWEST ? ~extreme->value : extreme->value};
+        if (!extreme->value || site->space == SPACE_LOCAL)
+            continue;
+        struct access access = {.launch = launch,
+                                .site = site,
+                                .origin = &entry->origin,
+                                .address = which == LOWEST ? ~extreme->value : extreme->value,
+                                .thread = thread_of(extreme)};
+        struct stray_row stray;
         size_t before = trace->stray_count;
-        if (extreme->value && place(&stray, &launch->row, thread_of(extreme)) &&
-            is_in_slack(&stray))
+        bool outside = describe(&stray, &access, table->shared_start);
+        if (site->space == SPACE_SHARED ? overruns_shared(&stray, table->shared_start)
+                                        : outside && is_in_slack(&stray))
             add(trace, &stray);
         found += trace->stray_count > before;
     }
@@ -84,20 +131,34 @@ static struct launch *launch_of(struct launch_list *pending, const struct table_
     return NULL;
 }
 
-void strays_find_after_fault(struct context *context,
-                             const struct table_crossing crossings[TABLE_CROSSINGS]) {
-    for (const struct table_crossing *crossing = crossings; crossing < crossings + TABLE_CROSSINGS;
-         crossing++) {
-        struct launch *launch = crossing->origin.pc && crossing->origin.kind
-                                    ? launch_of(&context->pending, &crossing->origin)
-                                    : NULL;
-        struct stray_row stray = {
-            launch ? site_of(share_of(launch)->code, &crossing->origin) : NULL, crossing->address};
-        if (!launch || !stray.site || context_reached(context, launch->marker))
+/* A shared access is in the ring only if it is wrong. */
+static void check_crossing(struct launch *launch, const struct table_crossing *crossing,
+                           uint32_t shared_start) {
+    struct access access = {.launch = launch,
+                            .site = site_of(launch, &crossing->origin),
+                            .origin = &crossing->origin,
+                            .address = crossing->address,
+                            .thread = crossing->thread};
+    struct stray_row stray;
+    if (!access.site)
+        return;
+    bool outside = describe(&stray, &access, shared_start);
+    if (access.address % access.site->width)
+        stray.problem = ACCESS_MISALIGNED;
+    if ((outside || stray.problem != ACCESS_OUTSIDE) &&
+        (launch->row.trace || (launch->row.trace = calloc(1, sizeof(struct trace_rows)))))
+        add(launch->row.trace, &stray);
+}
+
+void strays_find_after_fault(struct context *context, const struct table_copy *table) {
+    for (size_t i = 0; i < TABLE_CROSSINGS; i++) {
+        const struct table_crossing *crossing = &table->crossings[i];
+        if (!crossing->origin.pc || !crossing->origin.kind)
             continue;
-        launch->seen_running = true;
-        if (place(&stray, &launch->row, crossing->thread) &&
-            (launch->row.trace || (launch->row.trace = calloc(1, sizeof(struct trace_rows)))))
-            add(launch->row.trace, &stray);
+        struct launch *launch = launch_of(&context->pending, &crossing->origin);
+        if (launch && !context_reached(context, launch->marker)) {
+            launch->seen_running = true;
+            check_crossing(launch, crossing, table->shared_start);
+        }
     }
 }

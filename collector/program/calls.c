@@ -137,6 +137,8 @@ static struct call describe_launch(const struct api_call *call, enum role role) 
         launch = (struct call){.function = given->f,
                                .stream = given->hStream,
                                .shared_bytes = given->sharedMemBytes,
+                               .arguments = given->kernelParams,
+                               .extra = strstr(call->name, "Cooperative") ? NULL : given->extra,
                                .shape = {{given->gridDimX, given->gridDimY, given->gridDimZ},
                                          {given->blockDimX, given->blockDimY, given->blockDimZ}}};
     } else if (role == LAUNCH_EX) {
@@ -145,6 +147,8 @@ static struct call describe_launch(const struct api_call *call, enum role role) 
         launch = (struct call){.function = given->f,
                                .stream = config.hStream,
                                .shared_bytes = config.sharedMemBytes,
+                               .arguments = given->kernelParams,
+                               .extra = given->extra,
                                .shape = {{config.gridDimX, config.gridDimY, config.gridDimZ},
                                          {config.blockDimX, config.blockDimY, config.blockDimZ}}};
     } else if (role == LAUNCH_GRAPH) {

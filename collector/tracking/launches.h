@@ -12,6 +12,7 @@ struct call {
     CUstream stream;
     struct shape shape;
     uint32_t shared_bytes;
+    void **arguments, **extra; /* as cuLaunchKernel takes them */
     bool is_graph;
     bool unsupported; /* an obsolete launch call, which is recorded but not measured */
 

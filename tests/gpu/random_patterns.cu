@@ -1,8 +1,12 @@
 /* Seeded random access patterns, to compare traced counts with the hardware's and with ncu's.
  *   random_patterns global N   N launches, each with its own width, strides, offset, mask and block
  *   random_patterns shared     launches whose every shared instruction has its own lane pattern
+ *   random_patterns atomics N  N launches of one atomic request, with lanes that share addresses
+ *   random_patterns async N    N launches of one asynchronous copy; both kinds print their lanes
+ *   random_patterns copies     launches whose every asynchronous copy has its own lane patterns
  * With --repeat N, each launch is made N times. */
 #include <random>
+#include <set>
 
 #include "workloads/workload.h"
 
@@ -166,13 +170,168 @@ static void shared_patterns() {
         launch_banks<16, LOAD>();
 }
 
+/* Each lane's element; a negative one switches the lane off. */
+struct Lanes {
+    int elements[32];
+};
+
+static Lanes random_lanes() {
+    const unsigned steps[] = {1, 1, 1, 0, 2, 3, 4, 8, 9, 16, 32};
+    unsigned kind = below(4), step = steps[below(11)], start = below(2) * below(16);
+    unsigned group = 1U << below(5), pitch = steps[below(11)] * group + below(2) * below(4);
+    unsigned range = 1U << below(10), flip = below(2) * below(32);
+    Lanes lanes{};
+    for (unsigned lane = 0; lane < 32; lane++) {
+        unsigned element = below(range);
+        if (kind < 2)
+            element = start + lane * step;
+        if (kind == 2)
+            element = start + (lane ^ flip) / group * pitch + (lane ^ flip) % group * step;
+        lanes.elements[lane] = static_cast<int>(element % 2048);
+    }
+    return lanes;
+}
+
+static Lanes masked(Lanes lanes) {
+    unsigned mask = below(2) ? ~0U : random_mask();
+    for (unsigned lane = 0; lane < 32; lane++)
+        lanes.elements[lane] = mask >> lane & 1 ? lanes.elements[lane] : -1;
+    return lanes;
+}
+
+static void print(const Lanes &lanes) {
+    for (int element : lanes.elements)
+        printf(" %d", element);
+}
+
+enum Update { ADD, FETCH_ADD, MAXIMUM, EXCHANGE, COMPARE };
+
+template <typename T, Update update>
+__global__ void atomic(T *values, const __grid_constant__ Lanes lanes) {
+    int element = lanes.elements[threadIdx.x];
+    T old = 0;
+    if (element < 0)
+        return;
+    if constexpr (update == ADD)
+        atomicAdd(values + element, threadIdx.x);
+    else if constexpr (update == FETCH_ADD)
+        old = atomicAdd(values + element, threadIdx.x);
+    else if constexpr (update == MAXIMUM)
+        atomicMax(values + element, threadIdx.x);
+    else if constexpr (update == EXCHANGE)
+        old = atomicExch(values + element, threadIdx.x);
+    else
+        old = atomicCAS(values + element, threadIdx.x, 1);
+    if (old == T{123456})
+        values[0] = 0;
+}
+
+template <typename T, Update update> static void launch_atomic(const DeviceArray<double> &values) {
+    Lanes lanes = masked(random_lanes());
+    print(lanes);
+    puts("");
+    for (long long i = 0; i < repeats; i++)
+        atomic<T, update><<<1, 32>>>(values.as<T>(), lanes);
+}
+
+static void atomic_patterns(long long launches) {
+    using wide = unsigned long long;
+    DeviceArray<double> values(2048);
+    decltype(&launch_atomic<int, ADD>) launchers[] = {
+        launch_atomic<float, ADD>,   launch_atomic<float, FETCH_ADD>,
+        launch_atomic<int, ADD>,     launch_atomic<int, FETCH_ADD>,
+        launch_atomic<int, MAXIMUM>, launch_atomic<int, EXCHANGE>,
+        launch_atomic<int, COMPARE>, launch_atomic<wide, ADD>,
+        launch_atomic<double, ADD>,  launch_atomic<wide, COMPARE>};
+    for (long long i = 0; i < launches; i++)
+        launchers[i % 10](values);
+    finish_launches();
+}
+
+template <int width, bool cached> __device__ void copy_element(const char *in, int from, int to) {
+    __shared__ __align__(1024) char memory[2048 * width];
+    [[maybe_unused]] auto address =
+        static_cast<unsigned>(__cvta_generic_to_shared(memory + to * width));
+    [[maybe_unused]] const char *source = in + from * width;
+#if __CUDA_ARCH__ >= 800
+    if (from >= 0 && cached)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(source),
+                     "n"(width));
+    else if (from >= 0)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(source));
+    asm volatile("cp.async.wait_all;");
+#endif
+    __syncwarp();
+}
+
+template <int width, bool cached>
+__global__ void one_copy(const char *in, const __grid_constant__ Lanes from,
+                         const __grid_constant__ Lanes to) {
+    copy_element<width, cached>(in, from.elements[threadIdx.x], to.elements[threadIdx.x]);
+}
+
+template <int width, bool cached> __global__ void many_copies(const char *in, const Lanes *lanes) {
+#pragma unroll
+    for (int site = 0; site < sites; site++)
+        copy_element<width, cached>(in, lanes[2 * site].elements[threadIdx.x],
+                                    lanes[2 * site + 1].elements[threadIdx.x]);
+}
+
+/* No two lanes write one element. */
+static Lanes random_destinations() {
+    for (;;) {
+        Lanes lanes = random_lanes();
+        if (std::set<int>(lanes.elements, lanes.elements + 32).size() == 32)
+            return lanes;
+    }
+}
+
+template <int width, bool cached>
+static void launch_copies(const DeviceArray<char> &in, int count) {
+    std::vector<Lanes> lanes;
+    for (int site = 0; site < count; site++) {
+        lanes.push_back(masked(random_lanes()));
+        print(lanes.back());
+        lanes.push_back(random_destinations());
+        print(lanes.back());
+        puts("");
+    }
+    if (count == 1) {
+        for (long long i = 0; i < repeats; i++)
+            one_copy<width, cached><<<1, 32>>>(in, lanes[0], lanes[1]);
+        return;
+    }
+    DeviceArray<Lanes> table(lanes);
+    many_copies<width, cached><<<1, 32>>>(in, table);
+    finish_launches();
+}
+
+/* `count` copies a launch: 1, or `sites`. */
+static void copy_patterns(long long launches, int count) {
+    DeviceArray<char> in(2048 * 16);
+    decltype(&launch_copies<4, true>) launchers[] = {launch_copies<4, true>, launch_copies<8, true>,
+                                                     launch_copies<16, true>,
+                                                     launch_copies<16, false>};
+    for (long long i = 0; i < launches; i++)
+        launchers[i % 4](in, count);
+    finish_launches();
+}
+
 int main(int argc, char **argv) {
-    Arguments arguments(argc, argv, "usage: random_patterns shared | global [N] [--repeat N]\n");
+    Arguments arguments(
+        argc, argv,
+        "usage: random_patterns shared | copies | global|atomics|async [N] [--repeat N]\n");
     repeats = arguments.option("--repeat", 1, 1000);
     if (arguments.flag("shared"))
         shared_patterns();
     else if (arguments.flag("global"))
         global_patterns(arguments.positional(500, 100000));
+    else if (arguments.flag("atomics"))
+        atomic_patterns(arguments.positional(100, 100000));
+    else if (arguments.flag("async"))
+        copy_patterns(arguments.positional(500, 100000), 1);
+    else if (arguments.flag("copies"))
+        copy_patterns(12, sites);
     arguments.finish();
     return 0;
 }

@@ -23,12 +23,19 @@ static uint64_t last_address(const struct grid *grid) {
     return grid->address + (WARP_SIZE - 1) * LANE_STRIDE;
 }
 
+static void *part(struct table_settings settings, enum table_part which) {
+    return (void *)(uintptr_t)(settings.address + part_offset(which, settings.entries_log2));
+}
+
+/* Every request has the same addresses. The first shard holds the one sampled warp. */
 static void count(const struct grid *grid, struct table_settings settings,
-                  struct table_origin origin, uint64_t requests) {
+                  struct table_origin origin, uint64_t requests, bool sampled) {
     struct table_header *header = (void *)(uintptr_t)settings.address;
-    struct table_entry *entries = (void *)(header + 1);
+    struct table_entry *entries = part(settings, PART_ENTRIES);
     size_t size = (size_t)1 << settings.entries_log2;
-    struct table_sample *samples = (void *)(entries + size);
+    uint64_t *address_sums = part(settings, PART_ADDRESS_SUMS);
+    struct table_visit *visits = part(settings, PART_VISITS);
+    struct table_sample *samples = part(settings, PART_SAMPLES);
     size_t at = (origin.grid_id * 7919 + origin.pc) % size;
     for (unsigned probe = 0; entries[at].key; at = (at + 1) % size) {
         if (++probe == TABLE_PROBE_LIMIT) {
@@ -39,14 +46,22 @@ static void count(const struct grid *grid, struct table_settings settings,
     entries[at] = (struct table_entry){
         at + 1,
         origin,
-        {[SUM_REQUESTS] = requests},
+        {[SUM_REQUESTS] = requests * (grid->address << REQUEST_BITS | 1)},
         {extreme(~grid->address, 0), extreme(last_address(grid), last_thread(grid))}};
-    if (header->sample_count++ >= size / 2)
+    if (settings.probing)
+        address_sums[at] = requests * grid->address;
+    if (sampled)
+        visits[at].requests = 1;
+    if (header->sample_count++ >= size * SAMPLES_PER_ENTRY)
         return;
     struct table_sample *sample = &samples[header->sample_count - 1];
-    *sample = (struct table_sample){origin, .active = ALL_LANES, .iteration = NO_ITERATION};
+    *sample = (struct table_sample){.entry = (uint32_t)at,
+                                    .visit = (uint32_t)at,
+                                    .active = ALL_LANES,
+                                    .iteration = sampled ? 0 : NO_ITERATION,
+                                    .upper_word = (uint32_t)(grid->address >> 32)};
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-        sample->address[lane] = grid->address + lane * LANE_STRIDE;
+        sample->words[lane] = (uint32_t)(grid->address + lane * LANE_STRIDE);
 }
 
 void standin_trace(const struct grid *grid, uint64_t settings) {
@@ -63,5 +78,6 @@ void standin_trace(const struct grid *grid, uint64_t settings) {
         (struct table_crossing){origin, last_address(grid), last_thread(grid)};
     for (; sites--; origin.pc += FIRST_SITE)
         for (unsigned shard = 0; shard < MIN(shards, grid->blocks); shard++)
-            count(grid, given, origin, howmany(grid->blocks - shard, shards));
+            count(grid, given, origin, howmany(grid->blocks - shard, shards),
+                  given.probing && !shard);
 }

@@ -1,10 +1,11 @@
 """The host's half of lanes mode: from the trace table to rows."""
-import json
 import pathlib
 import unittest
 
+import sample_codec
 from harness import BUILD, Case
 
+CUBIN = BUILD / "tests/unit/cubins/lineinfo_90.cubin"
 BUFFER_BYTES = 4096
 LAST_LANE = 31 * 8
 STRAYS = """SELECT launch_id % 10, block_x, thread_x, allocation, allocation_size, distance
@@ -25,9 +26,37 @@ class Lanes(Case):
 
     def test_sample_lies_in_its_allocation(self):
         self.trace("offset:64 fill:2")
-        [(offset, offsets)] = self.query("""SELECT s.address - a.address, offsets FROM samples s
-                                            JOIN allocations a ON a.id = allocation_id""")
-        self.assertEqual((offset, json.loads(offsets)), (64, list(range(0, 256, 8))))
+        [(start, blob, *evidence)] = self.query(
+            "SELECT address, samples, lowest, highest, address_sum FROM site_samples, allocations")
+        [sample] = sample_codec.decode(blob)
+        self.assertEqual(list(sample.addresses.values()), list(range(start + 64, start + 320, 8)))
+        self.assertEqual((sample.allocation, sample.iteration, sample.iterations), (1, 0, 1))
+        self.assertEqual(evidence, [start + 64, start + 64 + LAST_LANE, 2 * (start + 64)])
+
+    def test_launches_with_equal_totals_and_other_addresses_share_no_samples(self):
+        offsets = [0, 32, 0, 64] + [0] * 40 + [32, 96]  # the last two come after probing has ended
+        self.trace(" ".join(f"offset:{offset} fill:2" for offset in offsets))
+        self.assertEqual(self.query("""SELECT lowest - address FROM launches l, allocations
+                                       LEFT JOIN site_samples USING (trace_id) ORDER BY l.id"""),
+                         [(offset,) for offset in offsets[:-1]] + [(None,)])
+
+    def test_arguments_name_the_allocation_that_they_point_into(self):
+        self.trace("offset:64 first_kernel:1 offset:100000 first_kernel:2", STANDIN_CUBIN=CUBIN)
+        self.assertEqual(
+            self.query("""SELECT position, offset, t.size, value - address, allocation_id = a.id
+                          FROM trace_arguments t, allocations a ORDER BY value"""),
+            [(0, 0, 8, 64, 1), (0, 0, 8, 100000, None)])
+
+    def test_kernel_keeps_the_text_around_it(self):
+        self.trace("first_kernel:1", STANDIN_CUBIN=CUBIN)
+        [(name, path, first, last)] = self.query(
+            """SELECT name, path, first_line, last_line FROM traces
+               JOIN functions f ON f.id = function_id JOIN source_files s ON s.id = file_id""")
+        text = pathlib.Path(path).read_text().splitlines()
+        self.assertEqual((name, text[last - 1]), ("first_kernel", "}"))
+        self.assertIn("void first_kernel(", text[first - 1])
+        self.assertEqual(self.query("SELECT line, text FROM source_lines ORDER BY line"),
+                         list(enumerate(text[:last + 3], 1)))
 
     def test_equal_launches_share_a_trace(self):
         self.trace("fill:5 " * 30 + "fill:6")
@@ -35,7 +64,7 @@ class Lanes(Case):
         self.assertEqual(self.query("SELECT requests FROM site_summary"), [(5,)] * 30 + [(6,)])
 
     def test_site_has_its_source_line(self):
-        self.trace("first_kernel:1", STANDIN_CUBIN=BUILD / "tests/unit/cubins/lineinfo_90.cubin")
+        self.trace("first_kernel:1", STANDIN_CUBIN=CUBIN)
         [(function, pc, file, line, source)] = self.query(
             "SELECT function, pc, file, line, source FROM site_summary")
         self.assertEqual((function, pc, pathlib.Path(file).name), ("first_kernel", 16, "lines.cu"))

@@ -284,6 +284,7 @@ struct recorded_program record_program(char **argv, bool for_advice) {
     bool single = prepare_database(&options, argv);
     setenv("CUDA_INJECTION64_PATH", collector, 1);
     setenv("NVTX_INJECTION64_PATH", collector, 1);
+    setenv("CUPY_CACHE_SAVE_CUDA_SOURCE", "1", 0); /* or its kernels' text is gone for good */
     for (size_t i = 0; i < options.mode_count && !interrupted; i++) {
         setenv("SECTORLENS_MODE", mode_names[options.modes[i]], 1);
         setenv("SECTORLENS_METRICS", options.modes[i] == MODE_LANES ? "" : options.metrics, 1);
