@@ -148,7 +148,7 @@ struct traced_site {
     /* Evidence from every request of the launch that gave the samples. */
     bool has_range, has_address_sum;
     uint64_t lowest, highest; /* of all lanes' addresses */
-    uint64_t address_sum;     /* of each request's first active lane, modulo 2^64 */
+    uint64_t address_sum;     /* of the same, modulo 2^64 */
 };
 
 enum access_problem { ACCESS_OUTSIDE, ACCESS_MISALIGNED, ACCESS_SHARED_OVERRUN, ACCESS_PROBLEMS };

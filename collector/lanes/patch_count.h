@@ -182,8 +182,27 @@ DEVICE void add_request(const request &r, uint32_t slot) {
     for (uint32_t i = 1; i < SUM_COUNT; i++)
         if (uint32_t part = r.notes >> 8 * (i - 1) & 0xff)
             add(&entry->sums[i], part);
-    if (is_probing(r))
-        add(element_at<uint64_t>(r, PART_ADDRESS_SUMS, slot), r.address);
+}
+
+/* After each round, every active lane of a group holds that group's sum, and groups pair up. A
+ * patch may not use the hardware's reduction. */
+DEVICE uint64_t sum_of_addresses(const request &r) {
+    uint64_t sum = r.address;
+#pragma unroll
+    for (uint32_t size = 1; size < WARP_SIZE; size *= 2) {
+        uint32_t partners = r.active & lane_group(laneid() ^ size, size);
+        uint64_t theirs = __shfl_sync(r.active, sum, partners ? highest_lane(partners) : laneid());
+        sum += partners ? theirs : 0;
+    }
+    return sum;
+}
+
+DEVICE void add_addresses(const request &r, uint32_t slot) {
+    if (!is_probing(r))
+        return;
+    uint64_t sum = sum_of_addresses(r);
+    if (first_of(r.active))
+        add(element_at<uint64_t>(r, PART_ADDRESS_SUMS, slot), sum);
 }
 
 /* For one lane. Returns what find_slot does. */
@@ -211,6 +230,8 @@ DEVICE bool count_usual_request(const request &r) {
                                           (which == LOWEST ? ~r.address : r.address) <= bound);
     if (usual && first_of(r.active))
         add_request(r, slot);
+    if (usual)
+        add_addresses(r, slot);
     return usual;
 }
 
@@ -224,6 +245,7 @@ DEVICE void count_request(const request &r, space where) {
     uint32_t slot = from_first(r, first_of(r.active) ? add_to_table(r) : 0);
     if (slot == NO_SLOT)
         return;
+    add_addresses(r, slot & ~CLAIMED);
     uint32_t visit = 0;
     uint32_t iteration = NO_ITERATION;
     if (warp_is_sampled(r))

@@ -80,7 +80,7 @@ CREATE TABLE site_samples (
     run_id INTEGER NOT NULL REFERENCES runs,
     lowest INTEGER,        -- of all lanes of all requests
     highest INTEGER,
-    address_sum INTEGER,   -- of each request's first active lane, modulo 2^64
+    address_sum INTEGER,   -- of the same, modulo 2^64
     samples BLOB NOT NULL, -- see sample_codec.h
     PRIMARY KEY (trace_id, site_id)
 ) STRICT;

@@ -222,15 +222,17 @@ __global__ void load_global(const char *in, double *out, int bytes) {
 __global__ void load_local(int *out, int bytes) {
     int own[32];
     for (int i = 0; i < 32; i++)
-        own[i] = out[i];
-    out[threadIdx.x] =
-        reinterpret_cast<int *>(reinterpret_cast<char *>(own) + slip(bytes))[threadIdx.x];
+        own[(i + out[i]) & 31] = i;
+    asm volatile("ld.local.u32 %0, [%1];"
+                 : "=r"(out[threadIdx.x])
+                 : "l"(__cvta_generic_to_local(own + threadIdx.x) + slip(bytes))
+                 : "memory");
 }
 
 /* Padding lies between the two arrays, and both are used to their ends. */
 __global__ void fill_shared(float *out) {
     __shared__ char flags[3];
-    extern __shared__ __align__(128) float rest[];
+    extern __shared__ __align__(16) float rest[];
     flags[threadIdx.x % 3] = 1;
     rest[threadIdx.x] = 1;
     __syncthreads();

@@ -49,7 +49,7 @@ static void count(const struct grid *grid, struct table_settings settings,
         {[SUM_REQUESTS] = requests * (grid->address << REQUEST_BITS | 1)},
         {extreme(~grid->address, 0), extreme(last_address(grid), last_thread(grid))}};
     if (settings.probing)
-        address_sums[at] = requests * grid->address;
+        address_sums[at] = requests * WARP_SIZE * (grid->address + last_address(grid)) / 2;
     if (sampled)
         visits[at].requests = 1;
     if (header->sample_count++ >= size * SAMPLES_PER_ENTRY)

@@ -31,7 +31,7 @@ class Lanes(Case):
         [sample] = sample_codec.decode(blob)
         self.assertEqual(list(sample.addresses.values()), list(range(start + 64, start + 320, 8)))
         self.assertEqual((sample.allocation, sample.iteration, sample.iterations), (1, 0, 1))
-        self.assertEqual(evidence, [start + 64, start + 64 + LAST_LANE, 2 * (start + 64)])
+        self.assertEqual(evidence, [start + 64, start + 64 + LAST_LANE, 2 * sum(sample.addresses.values())])
 
     def test_launches_with_equal_totals_and_other_addresses_share_no_samples(self):
         offsets = [0, 32, 0, 64] + [0] * 40 + [32, 96]  # the last two come after probing has ended
