@@ -39,7 +39,7 @@ if(NOT SQLITE_ARCHIVE OR NOT SQLITE_HEADERS)
 endif()
 
 add_library(common STATIC common/base.c common/command.c common/kernel_filter.c common/map.c common/options.c
-            common/utf8.c)
+            common/paths.c common/utf8.c)
 
 add_subdirectory(schema)
 add_subdirectory(collector)

@@ -8,6 +8,7 @@
 
 #include "collector/collector.h"
 #include "collector/journal.h"
+#include "collector/origins/origins.h"
 #include "collector/program/nvtx_filter.h"
 #include "collector/tracking/contexts.h"
 #include "common/command.h"
@@ -78,7 +79,9 @@ static void finish(void) {
     if (!atomic_exchange(&collecting, false))
         return;
     int saved_errno = errno;
-    journal_close(contexts_finish());
+    bool sound = contexts_finish();
+    origins_finish();
+    journal_close(sound);
     errno = saved_errno;
 }
 
@@ -106,6 +109,8 @@ static void start(void) {
         return;
     }
     pthread_atfork(NULL, NULL, stop_in_child);
+    if (options.stacks)
+        origins_start();
     atexit(finish);
     collecting = true;
 }

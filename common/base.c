@@ -81,6 +81,17 @@ bool next_item(const char **cursor, const char *separators, struct slice *item) 
     return false;
 }
 
+bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool contains_any(const char *text, const char *const *parts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strstr(text, parts[i]))
+            return true;
+    return false;
+}
+
 bool slice_is(struct slice slice, const char *word) {
     return strlen(word) == slice.length && strncasecmp(slice.text, word, slice.length) == 0;
 }

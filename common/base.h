@@ -44,6 +44,9 @@ struct slice trimmed(const char *text, size_t length);
 /* Steps `cursor` to the next item of a list, without its blanks. Empty items are passed over. */
 bool next_item(const char **cursor, const char *separators, struct slice *item);
 
+bool starts_with(const char *text, const char *prefix);
+bool contains_any(const char *text, const char *const *parts, size_t count);
+
 /* Ignores letter case. */
 bool slice_is(struct slice slice, const char *word);
 

@@ -23,6 +23,7 @@ enum option_id {
     FROM_START,
     PEERS,
     TABLE,
+    STACKS,
     PROGRESS,
     RECORDING
 };
@@ -40,6 +41,7 @@ const struct option_name option_names[OPTION_COUNT] = {
     [FROM_START] = {"profile-from-start", "SECTORLENS_PROFILE_FROM_START"},
     [PEERS] = {"peer-kernels", "SECTORLENS_PEER_KERNELS"},
     [TABLE] = {"table-size", "SECTORLENS_TABLE_SIZE"},
+    [STACKS] = {"stacks", "SECTORLENS_STACKS"},
     [PROGRESS] = {"progress", "SECTORLENS_PROGRESS"},
     [RECORDING] = {"recording", "SECTORLENS_RECORDING"},
 };
@@ -163,6 +165,7 @@ bool options_read(struct options *options, struct error *error) {
            read_number(TABLE, 16, 1 << 24, &options->table_size, error) &&
            read_switch(FROM_START, &options->profile_from_start, error) &&
            read_switch(PEERS, &options->peer_kernels, error) &&
+           read_switch(STACKS, &options->stacks, error) &&
            read_switch(PROGRESS, &options->progress, error) &&
            read_text(METRICS, options->metrics, sizeof options->metrics, error) &&
            read_text(NVTX, options->nvtx_include, sizeof options->nvtx_include, error) &&

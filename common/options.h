@@ -22,6 +22,7 @@ struct options {
     int64_t table_size; /* entries in the device table of lanes mode */
     bool profile_from_start;
     bool peer_kernels; /* measure kernels that wait for other GPUs */
+    bool stacks;       /* record who made each launch */
     bool progress;
     char metrics[16384];
     char nvtx_include[4096]; /* alternatives, separated by ';' */
@@ -35,7 +36,7 @@ struct option_name {
     const char *joiner; /* between the values of a repeated flag; NULL if it takes only one */
 };
 
-#define OPTION_COUNT 14
+#define OPTION_COUNT 15
 extern const struct option_name option_names[OPTION_COUNT];
 
 /* Reads the environment. The caller frees `options->kernel`, also after a failure. */

@@ -60,6 +60,10 @@ void row_free(struct row *row) {
         free(row->event.call);
         free(row->event.code);
         free(row->event.detail);
+    } else if (row->type == ROW_STACK) {
+        free((void *)row->stack.frames);
+        free(row->stack.operator_name);
+        free(row->stack.autograd_node);
     }
 }
 

@@ -183,6 +183,32 @@ struct trace_rows {
     size_t argument_count;
 };
 
+/* A function on the host's stack. Frames outlive every row that points at them. */
+struct host_frame_row {
+    int64_t id;
+    const char *function, *file, *source; /* each may be NULL */
+    const char *object;                   /* NULL for a frame of Python's */
+    uint64_t offset;
+    uint32_t line;
+    bool is_own;
+    const struct host_frame_row *inlined_in;
+};
+
+/* Owns the array `frames` and both texts, which may be NULL. */
+struct stack_row {
+    int64_t id;
+    const struct host_frame_row **frames; /* innermost first */
+    size_t count;
+    const struct host_frame_row *origin; /* may be NULL */
+    char *operator_name, *autograd_node;
+};
+
+/* Who made a launch; all zero where that is not recorded. */
+struct origin {
+    int64_t stack_id;
+    uint64_t key; /* equal for launches that one line made in one way */
+};
+
 /* Owns `nvtx`, `detail`, `values` and `trace`; the other strings are constants. */
 struct launch_row {
     int64_t seq, device, stream, trace_id;
@@ -196,6 +222,7 @@ struct launch_row {
     char *nvtx, *detail;
     double *values; /* NaN where unknown */
     struct trace_rows *trace;
+    struct origin origin;
     int64_t figures[FIGURE_COUNT];
     int64_t registers, local_bytes; /* of a thread */
     int64_t shared_bytes;           /* of a block, static and dynamic */
@@ -226,12 +253,13 @@ struct event_row {
 };
 
 struct row {
-    enum { ROW_LAUNCH, ROW_DEVICE, ROW_METRIC, ROW_EVENT } type;
+    enum { ROW_LAUNCH, ROW_DEVICE, ROW_METRIC, ROW_EVENT, ROW_STACK } type;
     union {
         struct launch_row launch;
         struct device_row device;
         struct metric_row metric;
         struct event_row event;
+        struct stack_row stack;
     };
 };
 

@@ -33,6 +33,9 @@ extern const char write_sql[];
     X(site_samples, IGNORE)                                                                        \
     X(allocations, IGNORE)                                                                         \
     X(strays, IGNORE)                                                                              \
+    X(host_frames, IGNORE)                                                                         \
+    X(stacks, IGNORE)                                                                              \
+    X(stack_frames, IGNORE)                                                                        \
     X(events, IGNORE)
 
 #define TABLE_CONSTANT(name, conflict) TABLE_##name,
@@ -249,6 +252,7 @@ static void put_launch(struct writer *writer, const struct launch_row *launch) {
         string_cell("status", status_names[launch->status]), string_cell("reason", launch->reason),
         string_cell("detail", launch->detail), count_cell("trace_id", launch->trace_id),
         string_cell("requests_source", launch->requests_source),
+        positive_cell("stack_id", launch->origin.stack_id),
         count_cell("registers", launch->registers),
         count_cell("shared_bytes", launch->shared_bytes),
         count_cell("local_bytes", launch->local_bytes),
@@ -292,6 +296,31 @@ static void put_event(struct writer *writer, const struct event_row *event) {
         string_cell("code", event->code), string_cell("detail", event->detail));
 }
 
+static int64_t put_host_frame(struct writer *writer, const struct host_frame_row *frame) {
+    if (!frame)
+        return UNKNOWN;
+    if (is_new(writer, frame->id))
+        PUT(writer, host_frames, integer_cell("id", frame->id),
+            string_cell("language", frame->object ? "native" : "python"),
+            string_cell("function", frame->function), string_cell("file", frame->file),
+            positive_cell("line", frame->line), string_cell("source", frame->source),
+            string_cell("object", frame->object),
+            integer_cell_if("offset", frame->object != NULL, (int64_t)frame->offset));
+    return frame->id;
+}
+
+static void put_stack(struct writer *writer, const struct stack_row *stack) {
+    int64_t origin = put_host_frame(writer, stack->origin);
+    PUT(writer, stacks, integer_cell("id", stack->id), count_cell("origin_id", origin),
+        string_cell("operator", stack->operator_name),
+        string_cell("autograd_node", stack->autograd_node));
+    for (size_t depth = 0; depth < stack->count; depth++) {
+        int64_t frame = put_host_frame(writer, stack->frames[depth]);
+        PUT(writer, stack_frames, integer_cell("stack_id", stack->id),
+            integer_cell("depth", (int64_t)depth), integer_cell("frame_id", frame));
+    }
+}
+
 static void put_row(struct writer *writer, const struct row *row) {
     switch (row->type) {
     case ROW_LAUNCH:
@@ -305,6 +334,9 @@ static void put_row(struct writer *writer, const struct row *row) {
         break;
     case ROW_EVENT:
         put_event(writer, &row->event);
+        break;
+    case ROW_STACK:
+        put_stack(writer, &row->stack);
         break;
     }
 }

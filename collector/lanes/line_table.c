@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/paths.h"
+
 enum { EXTENDED, COPY, ADVANCE_PC, ADVANCE_LINE, SET_FILE, CONST_ADD_PC = 8, FIXED_ADVANCE_PC };
 enum { END_SEQUENCE = 1, SET_ADDRESS, NVIDIA_INLINED_CALL = 0x90 };
 
@@ -45,18 +47,6 @@ static const char *string(struct reader *reader) {
     return terminator ? text.at : "";
 }
 
-/* Toolkits, system headers and Triton's own library, however they were installed. */
-static bool is_library(const char *path) {
-    static const char *const marks[] = {
-        "/bin/../include/",  "/bin/..//include/", "-linux/include/", "/cuda/include/",
-        "/include/cccl/",    "/usr/include/",     "/usr/local/cuda", "/usr/lib/",
-        "-packages/nvidia/", "/triton/language/"};
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (strstr(path, marks[i]))
-            return true;
-    return false;
-}
-
 /* One unit's header, and its state machine. */
 struct machine {
     struct line_table *table;
@@ -90,7 +80,7 @@ static bool read_files(struct line_table *table, struct reader *header) {
         if (!reserve(&table->files, &table->file_capacity, table->file_count, sizeof file) ||
             asprintf(&file.path, "%s%s%s", joined ? directory : "", joined ? "/" : "", name) < 0)
             return false;
-        file.from_library = is_library(file.path);
+        file.from_library = path_is_toolkit(file.path);
         table->files[table->file_count++] = file;
     }
     return true;

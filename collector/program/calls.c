@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "collector/journal.h"
+#include "collector/origins/origins.h"
 #include "collector/tracking/launches.h"
 #include "collector/tracking/selection.h"
 
@@ -58,6 +59,7 @@ enum role {
     UNLOAD,
     RELEASE_DEVICE,
     DESTROY_CONTEXT,
+    ASK_FOR_CONTEXT,
     WAIT,
     COPY,
     FREE
@@ -89,6 +91,7 @@ static const struct {
     {"cuModuleUnload", UNLOAD},
     {"cuLibraryUnload", UNLOAD},
     {"cuDevicePrimaryCtxReset", RELEASE_DEVICE},
+    {"cuDevicePrimaryCtxGetState", ASK_FOR_CONTEXT},
     {"cuCtxDestroy", DESTROY_CONTEXT},
     {"cuCtxSynchronize", WAIT},
     {"cuStreamSynchronize", WAIT},
@@ -178,6 +181,9 @@ static void driver_enter(const struct api_call *call, enum role role) {
         break;
     case INSTANTIATE:
         launch_expect_graph(call->context, instantiate->hGraph);
+        break;
+    case ASK_FOR_CONTEXT: /* as PyTorch does before each backward pass */
+        origins_expect_backward();
         break;
     case UNLOAD:
         contexts_code_unloads();
@@ -269,7 +275,7 @@ static void runtime_leave(const struct api_call *call, enum role role) {
         report_failed_call(call, role, result);
     if ((role != LAUNCH && role != LAUNCH_EX) || thread.driver_launch)
         return;
-    struct call launch = {.kernel = kernel_named(*call->symbol)};
+    struct call launch = {.kernel = kernel_named(*call->symbol), .origin = origin_here()};
     const struct runtime_launch *given = call->arguments;
     if (given && role == LAUNCH)
         launch.shape = given->shape;

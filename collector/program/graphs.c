@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "collector/origins/origins.h"
 #include "common/map.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -85,7 +86,8 @@ static void add_node(struct graph *graph, const struct vertex *vertex) {
         !driver.cuGraphKernelNodeGetParams(vertex->node, &node) &&
         reserve(&graph->nodes, &graph->capacity, graph->count, sizeof *graph->nodes)) {
         graph->nodes[graph->count] = describe_node(&node);
-        const struct kernel *kernel = graph->nodes[graph->count++].kernel;
+        const struct kernel *kernel = graph->nodes[graph->count].kernel;
+        graph->nodes[graph->count++].origin = origin_of_node(vertex->node, &kernel->row);
         graph->wanted |= kernel->wanted;
         graph->peer |= kernel->peer;
     } else if (vertex->type == CU_GRAPH_NODE_TYPE_GRAPH &&
@@ -142,6 +144,17 @@ void graph_read(struct graph *graph, CUgraph source) {
     *graph = (struct graph){.ordered = true, .counted = true};
     add_graph(graph, source);
     graph->wanted |= !graph->count;
+}
+
+/* The node that a captured launch made is all that its stream's next work would depend on. */
+void graphs_node_captured(CUstream stream, CUfunction function, struct origin origin) {
+    CUstreamCaptureStatus status;
+    const CUgraphNode *last;
+    const CUgraphEdgeData *edges;
+    size_t count = 0;
+    if (!driver.cuStreamGetCaptureInfo_v3(stream, &status, NULL, NULL, &last, &edges, &count) &&
+        status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1)
+        origins_keep_for_node(*last, &kernel_of(function)->row, origin);
 }
 
 void graphs_instantiated(CUgraphExec exec, CUgraph source) {

@@ -8,6 +8,7 @@ struct graph_node {
     const struct kernel *kernel;
     struct shape shape;
     struct resources resources;
+    struct origin origin; /* at which it was captured */
 };
 
 struct graph {
@@ -23,6 +24,9 @@ struct graph {
 
 /* Reads a graph's kernels. The caller frees `graph->nodes`. */
 void graph_read(struct graph *graph, CUgraph source);
+
+/* A launch of `function` has just been captured on `stream`. */
+void graphs_node_captured(CUstream stream, CUfunction function, struct origin origin);
 
 void graphs_instantiated(CUgraphExec exec, CUgraph source);
 void graphs_edited(CUgraphExec exec);

@@ -86,8 +86,5 @@ char *name_base(const char *readable) {
 
 bool name_is_peer_kernel(const char *mangled) {
     static const char *const marks[] = {"ncclKernel", "ncclDevKernel", "ncclSym", "nvshmem"};
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (strstr(mangled, marks[i]))
-            return true;
-    return false;
+    return contains_any(mangled, marks, COUNT_OF(marks));
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collector/counters/echo.h"
+#include "collector/origins/origins.h"
 #include "collector/program/nvtx.h"
 #include "collector/tracking/rejection.h"
 #include "collector/tracking/selection.h"
@@ -12,7 +13,7 @@
 
 static _Atomic int64_t last_seq;
 static _Thread_local struct call current;
-static _Thread_local enum { NO_CALL, FOLLOWED, UNTRACKED } progress;
+static _Thread_local enum { NO_CALL, FOLLOWED, UNTRACKED, CAPTURED } progress;
 
 int64_t launch_clock(void) {
     return last_seq;
@@ -23,15 +24,16 @@ struct call *launch_in_progress(void) {
 }
 
 static struct launch new_launch(const struct kernel *kernel, enum launch_kind kind,
-                                struct shape shape) {
+                                struct shape shape, struct origin origin) {
     struct launch launch = {.row = launch_row_new(&kernel->row, kind, shape)};
     launch.row.seq = ++last_seq;
     launch.row.nvtx = nvtx_describe();
+    launch.row.origin = origin;
     return launch;
 }
 
 static struct launch *add(struct call *call, const struct kernel *kernel, enum launch_kind kind,
-                          struct shape shape) {
+                          struct shape shape, struct origin origin) {
     struct launch_list *list = call->launches;
     void *state = calloc(1, instrument->launch_state_size);
     if (!state || !reserve(&list->items, &list->capacity, list->count, sizeof *list->items)) {
@@ -39,7 +41,7 @@ static struct launch *add(struct call *call, const struct kernel *kernel, enum l
         return NULL;
     }
     struct launch *launch = &list->items[list->count++];
-    *launch = new_launch(kernel, kind, shape);
+    *launch = new_launch(kernel, kind, shape, origin);
     launch->state = state;
     launch->row.device = call->context->device->ordinal;
     launch->row.stream = call->stream_id;
@@ -69,15 +71,16 @@ static const struct graph_node *find_node(struct call *call, const struct kernel
 }
 
 struct launch *launch_add_node(struct call *call, const struct kernel *kernel, struct shape shape) {
-    struct launch *launch = add(call, kernel, KIND_GRAPH_NODE, shape);
     const struct graph_node *node = find_node(call, kernel, &shape);
+    struct origin origin = node && node->origin.stack_id ? node->origin : call->origin;
+    struct launch *launch = add(call, kernel, KIND_GRAPH_NODE, shape, origin);
     if (launch && node)
         set_resources(launch, node->resources);
     return launch;
 }
 
 static void add_kernel(struct call *call) {
-    struct launch *launch = add(call, call->kernel, KIND_KERNEL, call->shape);
+    struct launch *launch = add(call, call->kernel, KIND_KERNEL, call->shape, call->origin);
     if (launch && call->known && !call->unsupported)
         set_resources(launch, resources_with(call->known->resources, call->shared_bytes));
 }
@@ -94,7 +97,7 @@ static bool add_launches(struct call *call) {
     } else {
         switch (instrument->graph_rows(call->context, call->graph)) {
         case GRAPH_TOTAL:
-            add(call, call->kernel, KIND_GRAPH, call->shape);
+            add(call, call->kernel, KIND_GRAPH, call->shape, call->origin);
             break;
         case GRAPH_NODES_PLANNED:
             add_planned_nodes(call);
@@ -134,9 +137,12 @@ void launch_enter(CUcontext handle, struct call described) {
     static _Thread_local struct launch_list list;
     struct call *call = &current;
     unsigned long long stream_id;
-    if (is_captured(described.stream))
-        return;
     *call = described;
+    call->origin = origin_here();
+    if (is_captured(call->stream)) {
+        progress = CAPTURED;
+        return;
+    }
     call->context = context_lock(handle);
     progress = call->context ? FOLLOWED : UNTRACKED;
     if (!call->context)
@@ -168,8 +174,8 @@ static void post_and_forget(struct launch *launch) {
 }
 
 void launch_refused(const struct call *call, int code) {
-    struct launch launch =
-        new_launch(call->kernel, call->is_graph ? KIND_GRAPH : KIND_KERNEL, call->shape);
+    struct launch launch = new_launch(call->kernel, call->is_graph ? KIND_GRAPH : KIND_KERNEL,
+                                      call->shape, call->origin);
     rejection_explain(call, code, &launch.row);
     post_and_forget(&launch);
 }
@@ -240,6 +246,8 @@ static bool faulted_in_call(struct call *call) {
 void launch_leave(const char *name, int *result) {
     struct call *call = &current;
     int code = *result;
+    if (progress == CAPTURED && !code && call->origin.stack_id)
+        graphs_node_captured(call->stream, call->function, call->origin);
     if (progress == UNTRACKED && code) {
         call->kernel = kernel_of(call->function);
         launch_refused(call, code);

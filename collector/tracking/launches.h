@@ -16,6 +16,7 @@ struct call {
     bool is_graph;
     bool unsupported; /* an obsolete launch call, which is recorded but not measured */
 
+    struct origin origin;
     const struct kernel *kernel;
     const struct graph *graph;
     struct function *known;

@@ -27,8 +27,8 @@ void selection_set_started(bool started) {
 static int64_t count_shape(const struct launch_row *launch, int change) {
     if (options.per_shape == INT64_MAX)
         return 0;
-    struct shape_count *shape =
-        map_obtain(&shapes, (uint64_t)shape_id(launch->kernel, &launch->shape), sizeof *shape);
+    uint64_t key = (uint64_t)shape_id(launch->kernel, &launch->shape) ^ launch->origin.key;
+    struct shape_count *shape = map_obtain(&shapes, key, sizeof *shape);
     return shape ? shape->launches += change : 0;
 }
 

@@ -1,6 +1,6 @@
 """Measures sectorlens beside ncu and the unprofiled program, and prints medians with their targets.
 
-usage: benchmark.py [--repeats N] [SECTION...]     sections: database tiny fill train excluded start
+usage: benchmark.py [--repeats N] [SECTION...]     sections: database tiny fill train excluded stacks start
 
 `database` needs no GPU. The others are left out where there is none.
 """
@@ -101,6 +101,22 @@ class Benchmark:
         for mode in ("counters", "lean", "lanes"):
             compare(f"{mode}, launches that -k excludes", self.recorded(mode, stretch, "-k", "chosen"), "unprofiled", plain, "2 times slower")
 
+    def stacks(self) -> None:
+        """A launch pays for its stack whether or not it is measured, and shows it best when not."""
+        programs: list[tuple[str, Command, int]] = [
+            ("a tiny launch", [BENCH / "launch_cost", "tiny", 1000, 20000, self.repeats], 1),
+            ("a training step's launch", [*TRAIN, 10, 20, self.repeats], 10 + 20 * self.repeats),
+        ]
+        for name, command, steps in programs:
+            costs, sizes = [], []
+            for stacks in ("off", "on"):
+                costs.append(self.recorded("lanes", command, "-k", "chosen", "--stacks", stacks))
+                sizes.append(self.db.stat().st_size)
+            [(launches,)] = support.rows(self.db, "SELECT count(*) FROM launch_summary")
+            timed_together = launches / steps if steps > 1 else 1
+            show(f"stacks, time added to {name}", (costs[1] - costs[0]) / timed_together, "us", "50")
+            show(f"stacks, size added to {name}", (sizes[1] - sizes[0]) / launches, "bytes", "20")
+
     def start(self) -> None:
         short = [BENCH / "launch_cost", "tiny", 1, 1]
         plain = self.wall(short)
@@ -169,7 +185,7 @@ def compare(what: str, ours: float, other: str, theirs: float, target: str) -> N
 
 
 def main() -> None:
-    sections = ["database", "reading", "tiny", "fill", "train", "excluded", "start"]
+    sections = ["database", "reading", "tiny", "fill", "train", "excluded", "stacks", "start"]
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("chosen", nargs="*")

@@ -3,6 +3,8 @@ gpu_program(scenarios scenarios.cu ${code})
 gpu_program(scenarios_per_thread scenarios.cu ${code} --default-stream per-thread --cudart shared)
 gpu_program(random_patterns random_patterns.cu ${code})
 gpu_program(traced traced.cu ${code})
+gpu_program(launch_lines launch_lines.cu -g ${code})
+gpu_program(launch_lines_unoptimised launch_lines.cu -g ${SECTORLENS_GPU_CODE})
 gpu_program(turing_only lines.cu -gencode=arch=compute_75,code=sm_75)
 
 set(native -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=[sm_90,compute_90])

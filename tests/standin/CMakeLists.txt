@@ -9,7 +9,14 @@ add_executable(standin_program program.c)
 target_link_libraries(standin_program PRIVATE standin common Threads::Threads)
 add_dependencies(standin_program collector)
 
-set(tests test_refusals test_attribution test_survival test_preload test_record)
+# With debug information that leads to their source.
+add_library(launch_helper MODULE launch_helper.c)
+target_link_libraries(launch_helper PRIVATE standin common)
+foreach(target standin_program launch_helper)
+  target_compile_options(${target} PRIVATE -g "-fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=${PROJECT_SOURCE_DIR}/")
+endforeach()
+
+set(tests test_refusals test_attribution test_survival test_preload test_record test_origins)
 if(HAVE_LANES)
   target_sources(standin PRIVATE sanitizer.c patch.c)
   target_include_directories(standin SYSTEM PRIVATE "${SANITIZER_HEADERS}")

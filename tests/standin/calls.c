@@ -118,6 +118,13 @@ CUresult cuMemFree(CUdeviceptr dptr) {
     return leave(ENTER(cuMemFree_v2, &given), CUDA_ERROR_INVALID_VALUE);
 }
 
+CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active) {
+    cuDevicePrimaryCtxGetState_params given = {dev, flags, active};
+    *flags = 0;
+    *active = 1;
+    return leave(ENTER(cuDevicePrimaryCtxGetState, &given), CUDA_SUCCESS);
+}
+
 CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
     cuDevicePrimaryCtxReset_v2_params given = {dev};
     struct driver_call call = ENTER(cuDevicePrimaryCtxReset_v2, &given);

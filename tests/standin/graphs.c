@@ -34,6 +34,21 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
     return CUDA_SUCCESS;
 }
 
+CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
+                                   cuuint64_t *id_out, CUgraph *graph_out,
+                                   const CUgraphNode **dependencies_out,
+                                   const CUgraphEdgeData **edgeData_out,
+                                   size_t *numDependencies_out) {
+    static CUgraphNode last;
+    if (id_out || graph_out || !graph.count)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    last = &graph.nodes[graph.count - 1];
+    *dependencies_out = &last;
+    *edgeData_out = NULL;
+    *numDependencies_out = 1;
+    return cuStreamIsCapturing(hStream, captureStatus_out);
+}
+
 /* Last node first, since the driver promises no order. */
 CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes) {
     *numNodes = hGraph->count;

@@ -254,6 +254,7 @@ static void plan_for_advice(struct options *options, const char *path) {
         options->modes[1] = MODE_LANES;
         options->mode_count = 2;
     }
+    setenv("SECTORLENS_STACKS", "on", 0);
     if (options->count == INT64_MAX)
         setenv("SECTORLENS_PER_SHAPE", ADVICE_PER_SHAPE, 0);
 }

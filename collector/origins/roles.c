@@ -1,0 +1,96 @@
+#include "collector/origins/roles.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collector/program/names.h"
+
+#define DEVICE_STUB "__device_stub_"
+
+/* The NAME in PREFIX + NAME + SUFFIX; empty if `function` is not of that form. */
+static struct slice between(const char *function, const char *prefix, const char *suffix) {
+    if (!function || !starts_with(function, prefix))
+        return (struct slice){"", 0};
+    const char *name = function + strlen(prefix);
+    size_t length = strcspn(name, ":");
+    return (struct slice){name, strcmp(name + length, suffix) == 0 ? length : 0};
+}
+
+/* PyTorch joins an operator and its overload with '_', which also joins an operator's own words.
+ * An overload begins with a capital, as in add_Tensor, or with one of a few words. */
+static bool begins_overload(const char *text, size_t length) {
+    static const char *const words[] = {
+        "out",   "dim",    "dims",    "dtype",      "device",    "int",     "other",
+        "self",  "vec",    "names",   "src",        "value",     "source",  "stable",
+        "start", "values", "input",   "from",       "to",        "low",     "high",
+        "float", "tensor", "default", "correction", "generator", "dimname", "p"};
+    size_t word = 0;
+    while (word < length && text[word] != '_')
+        word++;
+    return word && (isupper((unsigned char)*text) ||
+                    find_word((struct slice){text, word}, words, COUNT_OF(words)) >= 0);
+}
+
+char *operator_of_function(const char *function) {
+    struct slice name = between(function, "at::_ops::", "::call");
+    size_t length = strspn(name.text, "_");
+    char *text;
+    if (!name.length)
+        return NULL;
+    while (length < name.length &&
+           (name.text[length] != '_' ||
+            !begins_overload(name.text + length + 1, name.length - length - 1)))
+        length++;
+    return asprintf(&text, "aten::%.*s", (int)length, name.text) < 0 ? NULL : text;
+}
+
+static char *autograd_node_of(const char *function) {
+    struct slice name = between(function, "torch::autograd::generated::", "::apply");
+    if (!name.length)
+        name = between(function, "torch::autograd::", "::apply");
+    return name.length ? strndup(name.text, name.length) : NULL;
+}
+
+/* nvcc turns `fill<<<>>>` into a call of a host function named fill, with the kernel's own lines,
+ * which calls __device_stub__Z4fillPf. The first may have left the stack by a tail call. */
+static bool stands_for_kernel(const char *function, const char *stub) {
+    char *base = function && stub ? name_base(function) : NULL;
+    char *mangled;
+    if (!base || asprintf(&mangled, "%zu%s", strlen(base), base) < 0)
+        mangled = NULL;
+    bool named = mangled && strstr(stub, mangled);
+    free(mangled);
+    free(base);
+    return named;
+}
+
+static const struct host_frame_row *find_origin(const struct stack_row *stack) {
+    const char *stub = NULL;
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct host_frame_row *frame = stack->frames[i];
+        if (frame->function && strstr(frame->function, DEVICE_STUB)) {
+            stub = stub ? stub : frame->function;
+            continue;
+        }
+        if (frame->is_own && !stands_for_kernel(frame->function, stub))
+            return frame;
+        stub = NULL;
+    }
+    return NULL;
+}
+
+/* Operators call each other, and the outermost is the one that the user called. In a backward pass
+ * that is the one that the node called. */
+void stack_find_roles(struct stack_row *stack) {
+    stack->origin = find_origin(stack);
+    for (size_t i = 0; i < stack->count && !stack->autograd_node; i++) {
+        char *outer = operator_of_function(stack->frames[i]->function);
+        if (outer) {
+            free(stack->operator_name);
+            stack->operator_name = outer;
+        }
+        stack->autograd_node = autograd_node_of(stack->frames[i]->function);
+    }
+}
