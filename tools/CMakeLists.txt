@@ -25,6 +25,7 @@ embed(load load/statements.sql)
 stage(analysis
       analysis/accesses.c
       analysis/causes.c
+      analysis/advice.c
       analysis/compare.c
       analysis/contention.c
       analysis/explanation.c
@@ -33,6 +34,7 @@ stage(analysis
       analysis/footprint.c
       analysis/gaps.c
       analysis/gates.c
+      analysis/library.c
       analysis/match_lines.c
       analysis/model.c
       analysis/notes.c
@@ -62,6 +64,7 @@ stage(analysis
 stage(wording
       wording/access.c
       wording/causes.c
+      wording/advice.c
       wording/comparison.c
       wording/findings.c
       wording/fixes.c
@@ -76,11 +79,13 @@ stage(wording
       USES analysis rows)
 
 stage(render
+      render/advice.c
       render/diff.c
       render/document.c
       render/explain_text.c
       render/fields.c
       render/json.c
+      render/kernel_table.c
       render/page.c
       render/picture.c
       render/report_text.c
@@ -89,7 +94,7 @@ stage(render
       USES wording)
 embed(render render/page.html render/page.css render/page.js)
 
-add_executable(sectorlens main.c verbs/arguments.c verbs/check.c verbs/diff.c verbs/explain.c
+add_executable(sectorlens main.c verbs/advise.c verbs/arguments.c verbs/check.c verbs/diff.c verbs/explain.c
                verbs/merge.c verbs/model.c verbs/output.c verbs/query.c verbs/report.c verbs/stages.c)
 embed(sectorlens help.txt)
 target_link_libraries(sectorlens PRIVATE load render)

@@ -51,7 +51,7 @@ class Docs(simulated.Case):
 
     def test_help_opens_with_an_example(self):
         verbs = re.findall(r"^  (\w+)   ", output("--help"), re.MULTILINE)
-        self.assertEqual(len(verbs), 10)
+        self.assertEqual(len(verbs), 11)
         for verb in verbs:
             self.assertTrue(output(verb, "--help").startswith(f"Example:\n  sectorlens {verb}"), verb)
         self.assertRegex(output("--version"), r"^sectorlens \d+\.\d+\.\d+")

@@ -51,7 +51,7 @@ class Answers(Case):
         text = prose("report", self.recording("matrix_fill-counters"))
         for answer in ("One warp is threadIdx.x 0-7 by threadIdx.y 0-3", "1 store request (estimated), of 8 sectors each", "Sectors are not requests",
                        "Only 51% of those sectors went on to L2, because L1 merged stores", "only 1 of its 4 sectors", "1.5 times what the SMs sent",
-                       "Its time follows its number of blocks"):
+                       "finish faster than the GPU can start them"):
             self.assertIn(answer, text)
         self.assertNotIn("Pascal", text)
 

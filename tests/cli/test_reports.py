@@ -254,7 +254,7 @@ class Reports(simulated.Case):
         self.assertEqual(document("explain", self.database(kernels))["sites"][0]["kernel"], "brief")
         timed = document("explain", self.database(kernels, *BOTH))
         self.assertEqual(timed["sites"][0]["kernel"], "long")
-        self.assertIn("unlikely to pay", timed["kernels"][1]["warnings"][0])
+        self.assertIn("what any launch costs", timed["kernels"][1]["warnings"][0])
 
     def test_modes_are_joined_only_where_they_launched_the_same(self):
         runs = {
@@ -284,7 +284,7 @@ class Reports(simulated.Case):
         self.assertNotIn("Blind spot", prose("report", db))
         simulated.change(db, "UPDATE launches SET l2_read_sectors = 5000 WHERE trace_id IS NULL")
         self.assertIn(
-            "L2 supplied 5,000 sectors a launch, and the traced sites account for 96",
+            "L2 supplied 5,000 sectors a launch, where L1 counted 96",
             prose("report", db),
         )
 

@@ -185,9 +185,24 @@ double time_noise_ns(const struct kernel *old, const struct kernel *new) {
     struct durations after = kernel_durations(new);
     double noise = STANDARD_ERRORS * hypot(before.error, after.error) +
                    RUN_NOISE_SHARE * before.median + RUN_NOISE_NS;
-    if (!isnan(noise) && !old->counted->inflated != !new->counted->inflated)
+    if (!isnan(noise) && is_inflated(old) != is_inflated(new))
         noise += INFLATION_NS;
     return noise;
+}
+
+double measured_speedup(const struct kernel_pair *pair) {
+    if (!pair->old || !pair->new)
+        return NAN;
+    return kernel_durations(pair->old).median / kernel_durations(pair->new).median;
+}
+
+bool may_be_fixed(const struct kernel_pair *pair) {
+    if (!pair->old || !pair->new || pair->time == CHANGE_UNJUDGED)
+        return false;
+    return pair->work.change == CHANGE_BETTER ||
+           (pair->time == CHANGE_BETTER &&
+            memcmp(&pair->old->recorded->shape, &pair->new->recorded->shape,
+                   sizeof(struct shape)) != 0);
 }
 
 static enum change judge_time(const struct kernel_pair *pair) {

@@ -77,6 +77,13 @@ struct comparison {
 /* `tolerance` is the relative change that still counts as the same. */
 struct comparison compare(const struct profile *old, const struct profile *new, double tolerance);
 
+/* Whether a kernel may have had the fixes that were advised for it: it moves less, or is faster
+ * in another shape. Both were timed. */
+bool may_be_fixed(const struct kernel_pair *pair);
+
+/* Of a launch, by the medians. NaN unless both were timed. */
+double measured_speedup(const struct kernel_pair *pair);
+
 /* How far apart two medians may be by chance alone. */
 double time_noise_ns(const struct kernel *old, const struct kernel *new);
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#define L1_MARGIN 1.1 /* counts that differ by less are taken to be of the same traffic */
+
 const struct direction directions[2] = {[OP_LOAD] = {.requests = LOAD_REQUESTS,
                                                      .sectors = LOAD_SECTORS,
                                                      .l2_sectors = L2_READ_SECTORS,
@@ -75,7 +77,9 @@ double space_efficiency(const struct kernel *kernel, enum space space) {
 
 double excess_reaching_l2(const struct kernel *kernel, enum op op) {
     const struct site_totals *totals = &kernel->totals[SPACE_GLOBAL][op];
-    if (op == OP_ATOMIC || !excess_of(totals) || kernel->agreement == DIFFERENT_LAUNCHES)
+    if (op == OP_ATOMIC || !excess_of(totals) || kernel->agreement == DIFFERENT_LAUNCHES ||
+        figure_mean(kernel->counted, directions[op].sectors) >
+            L1_MARGIN * figure_mean(kernel->traced, directions[op].sectors))
         return NAN;
     double at_l2 = figure_mean(kernel->counted, directions[op].l2_sectors) *
                    (double)measured_launches(kernel->traced);
@@ -111,6 +115,9 @@ static double median_of(double *values, size_t count) {
 struct durations kernel_durations(const struct kernel *kernel) {
     LIST(double) times = {0};
     if (kernel->counted)
+        EACH_ITEM (duration, kernel->counted->true_durations)
+            *APPEND(times) = (double)*duration;
+    if (kernel->counted && !times.count)
         EACH_ITEM (point, kernel->counted->points)
             if (point->duration != UNKNOWN)
                 *APPEND(times) = (double)point->duration;
@@ -127,6 +134,23 @@ struct durations kernel_durations(const struct kernel *kernel) {
                               .error = ERROR_PER_SPREAD * spread / sqrt((double)times.count)};
 }
 
+bool is_inflated(const struct kernel *kernel) {
+    return kernel->counted && kernel->counted->inflated && !kernel->counted->true_durations.count;
+}
+
+bool has_async_copies(const struct kernel *kernel) {
+    EACH_ITEM (line, kernel->lines)
+        EACH_SITE (site, line)
+            if (site->row->instruction == INSTRUCTION_ASYNC)
+                return true;
+    return figure_sum(kernel->counted, ASYNC_REQUESTS) > 0;
+}
+
+const struct launch_sums *l1_beside_l2(const struct kernel *kernel) {
+    bool differ = kernel->agreement == DISAGREE || kernel->agreement == DIFFERENT_LAUNCHES;
+    return differ && kernel->counted ? kernel->counted : kernel->shown;
+}
+
 /* A kernel that only stores needs no input. One that reads shared memory and never wrote it, or has
  * no global access at all, must get its data some other way. */
 static bool has_unseen_input(const struct kernel *kernel) {
@@ -138,19 +162,31 @@ static bool has_unseen_input(const struct kernel *kernel) {
     return !space_totals(kernel, SPACE_GLOBAL).requests;
 }
 
+/* The most that L2 can see of what L1 counted. A cp.async whose neighbouring lanes read different
+ * sectors asks L2 for each twice. Counters leave out local memory and bulk copies, which a trace
+ * has. */
+static double explained_at_l2(const struct kernel *kernel, enum op op) {
+    double sectors = figure_mean(kernel->counted, directions[op].sectors);
+    if (op == OP_LOAD && has_async_copies(kernel))
+        sectors *= 2;
+    if (!kernel->traced)
+        return sectors;
+    const int64_t launches = measured_launches(kernel->traced);
+    return fmax(sectors, ratio(kernel->totals[SPACE_GLOBAL][op].cost, launches)) +
+           ratio(kernel->totals[SPACE_LOCAL][op].cost, launches);
+}
+
+bool exceeds_l1(const struct kernel *kernel, enum op op) {
+    return figure_mean(kernel->counted, directions[op].l2_sectors) >
+           explained_at_l2(kernel, op) * L1_MARGIN + NOISE_SECTORS;
+}
+
 struct blind_spots blind_spots_of(const struct kernel *kernel) {
     struct blind_spots spots = {0};
     if (!kernel->traced)
         return spots;
-    if (!kernel->counted || kernel->agreement == DIFFERENT_LAUNCHES) {
-        spots.unseen_input = has_unseen_input(kernel);
-        return spots;
-    }
-    for (enum op op = OP_LOAD; op <= OP_STORE; op++) {
-        int64_t seen = kernel->totals[SPACE_GLOBAL][op].cost + kernel->totals[SPACE_LOCAL][op].cost;
-        spots.traced[op] = ratio(seen, measured_launches(kernel->traced));
-        spots.at_l2[op] = figure_mean(kernel->counted, directions[op].l2_sectors);
-        spots.beyond_trace[op] = spots.at_l2[op] > spots.traced[op] * 1.1 + NOISE_SECTORS;
-    }
+    spots.unseen_input = !kernel->counted && has_unseen_input(kernel);
+    for (enum op op = OP_LOAD; op <= OP_STORE; op++)
+        spots.beyond_trace[op] = exceeds_l1(kernel, op);
     return spots;
 }

@@ -46,18 +46,29 @@ double excess_reaching_l2(const struct kernel *kernel, enum op op);
 /* A metric's mean over the kernel's launches, or NaN. */
 double metric_mean(const struct kernel *kernel, const char *name);
 
-/* NaN throughout if no launch was timed. */
+/* NaN throughout if no launch was timed. Times that read too long count only if there are no
+ * others. */
 struct durations {
     double median;
     double error; /* the median's standard error */
 };
 struct durations kernel_durations(const struct kernel *kernel);
 
+/* Whether all of its times read too long. */
+bool is_inflated(const struct kernel *kernel);
+
+bool has_async_copies(const struct kernel *kernel);
+
+/* Where the L1 figures come from that may stand beside L2's: the counters, if the trace differs. */
+const struct launch_sums *l1_beside_l2(const struct kernel *kernel);
+
+/* L2 counted more sectors than the kernel's known accesses can explain. */
+bool exceeds_l1(const struct kernel *kernel, enum op op);
+
 /* What the trace of a kernel cannot have seen. */
 struct blind_spots {
-    double at_l2[2], traced[2]; /* sectors a launch, by op */
-    bool beyond_trace[2];       /* L2 saw more than the trace accounts for */
-    bool unseen_input; /* there are no counters to tell, but its data comes from somewhere */
+    bool beyond_trace[2]; /* by op: L2 saw more than its accesses account for */
+    bool unseen_input;    /* there are no counters to tell, but its data comes from somewhere */
 };
 struct blind_spots blind_spots_of(const struct kernel *kernel);
 

@@ -100,3 +100,9 @@ bool leaves_a_gap(const struct finding *finding) {
            finding->kind == FINDING_UNWRITTEN || finding->kind == FINDING_UNMATCHED ||
            finding->kind == FINDING_EMPTY;
 }
+
+bool bears_on_advice(const struct finding *finding) {
+    if (finding->kind == FINDING_OUTCOME)
+        return !was_asked_for(finding->outcome);
+    return finding->kind != FINDING_SECTORS_DIFFER && finding->kind != FINDING_EXIT_IN_FLIGHT;
+}

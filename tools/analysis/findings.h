@@ -41,4 +41,7 @@ findings findings_of(const struct profile *profile);
 /* Whether launches are missing that nobody asked to leave out. */
 bool leaves_a_gap(const struct finding *finding);
 
+/* Whether the reader should know of it before any advice. */
+bool bears_on_advice(const struct finding *finding);
+
 #endif

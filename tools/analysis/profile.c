@@ -71,13 +71,29 @@ static void gather_lines(struct kernel *kernel) {
     link_sites_to_lines(kernel);
 }
 
+/* A launch that was left out of a sample, or whose time reads too long, is taken to last the
+ * median. */
+static double whole_time(const struct kernel *kernel) {
+    const struct launch_sums *sums = kernel->counted;
+    if (figure_sum(sums, DURATION_NS) == UNKNOWN)
+        return NAN;
+    double time = (double)figure_sum(sums, DURATION_NS);
+    int64_t others = launches_run(sums) - measured_launches(sums);
+    if (sums->true_durations.count) {
+        time = 0;
+        others += sums->inflated;
+        EACH_ITEM (duration, sums->true_durations)
+            time += (double)*duration;
+    }
+    return others ? time + (double)others * kernel_durations(kernel).median : time;
+}
+
 struct kernel *kernel_of(const struct kernel_shape *recorded) {
     struct kernel *kernel = allocate(1, sizeof *kernel);
     kernel->recorded = recorded;
     choose_modes(kernel);
     gather_lines(kernel);
-    kernel->time_ns =
-        figure_mean(kernel->counted, DURATION_NS) * (double)launches_run(kernel->counted);
+    kernel->time_ns = whole_time(kernel);
     EACH_ITEM (metric, recorded->metrics)
         *APPEND(kernel->metrics) = *metric;
     return kernel;

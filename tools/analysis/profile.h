@@ -30,7 +30,8 @@ struct source_line {
     struct site_totals totals;
     struct site *sites; /* most excess first */
     size_t site_count;
-    double weight; /* what its waste may cost; it only orders lines */
+    double saving_ns; /* of the advised changes at it */
+    double weight;    /* what its waste may cost; it only orders lines */
 };
 
 #define EACH_SITE(site, line)                                                                      \
@@ -71,9 +72,12 @@ struct kernel {
     double time_share; /* of the profile's */
     double weight;     /* as for a line */
 
-    /* Both are NULL until it is explained. */
+    double waste_ns;  /* what it would save if nothing were wasted; 0 if that would not pay */
+    double saving_ns; /* of the advised changes */
+    bool advised;
     struct kernel_time *time; /* what limits it, and what its fixes gain; see time/gains.h */
 
+    bool examined; /* its samples were looked for; both of these stay NULL if it has none */
     const struct trace_use *explained_by;
     const struct explanation *explanation;
 };

@@ -10,4 +10,13 @@ void rank(struct profile *profile);
 /* For when a kernel's lines have moved in memory. */
 void link_sites_to_lines(struct kernel *kernel);
 
+/* Sectors and wavefronts, also of the launches that were left out of a sample. */
+double whole_cost(const struct kernel *kernel);
+
+/* Other orders for a table of kernels. */
+enum kernel_order { BY_SAVING, BY_TIME, BY_BANDWIDTH, BY_LAUNCHES, BY_WASTE, BY_NAME, ORDER_COUNT };
+
+/* Largest first, and then those that lack the figure. Equals keep their rank. */
+void sort_kernels(struct profile *profile, enum kernel_order order);
+
 #endif

@@ -61,6 +61,7 @@ static void describe(struct loader *loader, struct kernel_shape *kernel, int64_t
     kernel->base_name = named_text(row, "base_name");
     kernel->nvtx = named_text(row, "nvtx");
     kernel->registers = kernel->local_bytes = kernel->shared_bytes = UNKNOWN;
+    kernel->uses_tensor_maps = UNKNOWN;
     kernel->wanted = kernel_filter_matches(&recording->selection->filter, kernel->base_name);
     if (kernel->wanted)
         *APPEND(recording->kernels) = kernel;

@@ -58,8 +58,8 @@ struct kernel_shape {
     const char *name, *base_name, *nvtx;
     struct shape shape;
     bool is_graph, wanted;
-    bool uses_tensor_maps; /* whose copies cannot be traced */
-    int64_t child_grids;   /* the most in a launch; its sites include theirs */
+    int64_t uses_tensor_maps; /* whose copies cannot be traced: 1, 0 or UNKNOWN */
+    int64_t child_grids;      /* the most in a launch; its sites include theirs */
     int64_t registers, local_bytes,
         shared_bytes;                /* as in launch_row, of its first measured launch */
     const struct device_row *device; /* of the same launch; may be NULL */

@@ -82,7 +82,8 @@ static struct traced_site traced_site_of(struct reader *reader) {
 static void add_trace(struct reader *reader, struct kernel_shape *kernel, struct trace_use *use) {
     sql_bind(reader->trace_facts, "i", use->id);
     while (next_row(reader->trace_facts)) {
-        kernel->uses_tensor_maps |= named_flag(reader->trace_facts, "uses_tensor_maps");
+        kernel->uses_tensor_maps =
+            MAX(kernel->uses_tensor_maps, named_count(reader->trace_facts, "uses_tensor_maps"));
         kernel->child_grids =
             MAX(kernel->child_grids, named_count(reader->trace_facts, "child_grids"));
     }

@@ -90,6 +90,8 @@ static void print_pair(FILE *out, const struct kernel_pair *pair, bool all) {
                        step_text(size_text(old->shape.block), size_text(new->shape.block)));
     text_paragraph(out, label_of(pair), LABEL, title);
     text_paragraph(out, "", LABEL, pair_text(pair));
+    if (outcome_of_fix_text(pair))
+        text_paragraph(out, "", LABEL, outcome_of_fix_text(pair));
     print_lines(out, pair, all ? SIZE_MAX : MOST_LINES);
     fputc('\n', out);
 }
@@ -157,6 +159,8 @@ static void put_pair(struct json *json, const struct kernel_pair *pair) {
     json_text(json, "change", change_names[pair->whole.change]);
     json_text(json, "why", why_text(pair, &pair->whole));
     json_text(json, "time_change", change_names[pair->time]);
+    json_real(json, "measured_speedup", measured_speedup(pair));
+    json_real(json, "predicted_speedup", may_be_fixed(pair) ? kernel_speedup(pair->old) : NAN);
     put_side(json, "old", pair->old);
     put_side(json, "new", pair->new);
     json_open(json, "lines", '[');

@@ -5,6 +5,7 @@
 
 #include "tools/analysis/figures.h"
 #include "tools/analysis/samples.h"
+#include "tools/render/advice.h"
 #include "tools/wording/access.h"
 #include "tools/wording/findings.h"
 #include "tools/wording/kernel.h"
@@ -91,6 +92,33 @@ static void later_fields(struct fields *fields, const struct kernel *kernel) {
     }
     field_real(fields, "gpu_time_ns", round(kernel->time_ns));
     field_real(fields, "time_share", kernel->time_share);
+    const struct time_account *account = &kernel->time->account;
+    const double speedup = kernel_speedup(kernel);
+    field_text(fields, "limiter", limiter_names[account->limiter]);
+    field_real(fields, "dram_gigabytes_per_s", account->gigabytes_per_s);
+    field_real(fields, "dram_share_of_peak", account->share_of_peak);
+    field_real(fields, "predicted_speedup", speedup);
+    field_real(fields, "predicted_saving_ns", isnan(speedup) ? NAN : round(kernel->saving_ns));
+}
+
+void put_identity(struct json *json, const struct kernel *kernel) {
+    identity_fields(&(struct fields){.json = json}, kernel);
+}
+
+void put_prediction(struct json *json, const struct gain *gain) {
+    const struct time_prediction *prediction = gain ? &gain->prediction : &no_prediction;
+    json_real(json, "predicted_speedup", prediction->speedup);
+    if (prediction->is_range) {
+        json_open(json, "predicted_speedup_range", '[');
+        json_real(json, NULL, prediction->least);
+        json_real(json, NULL, prediction->most);
+        json_close(json, ']');
+    }
+    json_real(json, "predicted_saving_ns", gain ? round(gain->saving_ns) : NAN);
+    if (isnan(prediction->speedup))
+        json_text(json, "pays", NULL);
+    else
+        json_flag(json, "pays", prediction->pays);
 }
 
 void put_kernel(struct json *json, const struct kernel *kernel) {
@@ -121,6 +149,8 @@ static void put_fix(struct json *json, const struct site *site, const struct wor
     if (!shared)
         json_count(json, "predicted_lines", fix->lines);
     json_flag(json, "scaled", fix->scaled);
+    json_text(json, "gain", fix->time);
+    put_prediction(json, fix->gain);
     json_count(json, "net_before", fix->net_before);
     json_count(json, "net_after", fix->net_after);
     if (fix->block[0])
@@ -260,10 +290,12 @@ static void put_kernels(struct json *json, const struct profile *profile) {
     json_close(json, ']');
 }
 
-void write_report_json(FILE *out, const struct profile *profile, struct row_stream *launches) {
+void write_report_json(FILE *out, const struct advice *advice, struct row_stream *launches) {
+    const struct profile *profile = advice->profile;
     struct json json = {.out = out, .indented = true};
     json_open(&json, NULL, '{');
     put_recording(&json, profile);
+    put_advice(&json, advice, false);
     put_kernels(&json, profile);
     if (launches)
         rows_as_json(&json, "launches", launches);
@@ -282,7 +314,10 @@ static void put_csv_line(struct fields *fields, const struct profile *profile,
 void write_report_csv(FILE *out, const struct profile *profile) {
     static const struct kernel_shape nothing;
     struct fields fields = {.out = out, .heading = true};
-    put_csv_line(&fields, profile, &(struct kernel){.recorded = &nothing, .shown = nothing.modes});
+    put_csv_line(&fields, profile,
+                 &(struct kernel){.recorded = &nothing,
+                                  .shown = nothing.modes,
+                                  .time = &(struct kernel_time){.saving_ns = NAN}});
     EACH_ITEM (kernel, profile->kernels)
         put_csv_line(&fields, profile, *kernel);
 }

@@ -8,6 +8,7 @@
 #include "tools/wording/access.h"
 #include "tools/wording/kernel.h"
 #include "tools/wording/line.h"
+#include "tools/wording/time.h"
 
 #define LABEL 8
 #define MOST_PARTS 3 /* of a line */
@@ -55,6 +56,8 @@ static void print_part(FILE *out, const struct line_part *part) {
     EACH_ITEM (fix, words.fixes) {
         text_paragraph(out, fix == words.fixes.items ? "Fix" : "Or", LABEL, fix->text);
         text_paragraph(out, "", LABEL, fix->prediction);
+        if (fix->time)
+            text_paragraph(out, "", LABEL, fix->time);
         text_paragraph(out, "", LABEL, format("Assumes: %s", fix->assumes));
     }
     EACH_ITEM (note, words.notes)
@@ -87,10 +90,23 @@ void print_line_body(FILE *out, const struct source_line *line) {
         text_paragraph(out, "Check", LABEL, check);
 }
 
-static void print_warnings(FILE *out, const struct kernel *kernel, const char *subject) {
-    struct sentences warnings = kernel_warnings(kernel);
+static void print_warnings(FILE *out, struct sentences warnings, const char *subject) {
     EACH_ITEM (warning, warnings)
         text_paragraph(out, "Kernel", LABEL, format("%s%s", subject, *warning));
+}
+
+static void print_kernel_time(FILE *out, const struct kernel *kernel) {
+    if (kernel_time_text(kernel))
+        text_paragraph(out, "Time", LABEL, format("%s.", kernel_time_text(kernel)));
+    print_warnings(out, kernel_warnings(kernel), "");
+    EACH_ITEM (gain, kernel->time->gains) {
+        if (gain->fix || !gain->chosen)
+            continue;
+        text_paragraph(out, "Fix", LABEL, gain_text(kernel, gain));
+        if (gain_speedup_text(kernel, gain))
+            text_paragraph(out, "", LABEL, gain_speedup_text(kernel, gain));
+        text_paragraph(out, "", LABEL, format("Assumes: %s", gain_assumes(kernel, gain)));
+    }
 }
 
 static void print_count(FILE *out, const struct profile *profile, size_t shown) {
@@ -117,7 +133,7 @@ static void print_lines(FILE *out, const struct profile *profile, const line_lis
         print_line_title(out, line);
         print_line_body(out, line);
         if (!map_find(&seen, line->kernel->recorded->key))
-            print_warnings(out, line->kernel, "");
+            print_kernel_time(out, line->kernel);
         map_obtain(&seen, line->kernel->recorded->key, sizeof(uint64_t));
         lineless |= !line->row->file;
     }
@@ -128,11 +144,12 @@ static void print_lines(FILE *out, const struct profile *profile, const line_lis
     EACH_ITEM (item, profile->kernels) {
         const struct kernel *kernel = *item;
         if (!kernel->traced || map_find(&seen, kernel->recorded->key) ||
-            !kernel_warnings(kernel).count)
+            !blind_spot_warnings(kernel).count)
             continue;
         if (top && warned++ == top)
             break;
-        print_warnings(out, kernel, format("%s: ", short_name(kernel->recorded->name, 48)));
+        print_warnings(out, blind_spot_warnings(kernel),
+                       format("%s: ", short_name(kernel->recorded->name, 48)));
     }
 }
 

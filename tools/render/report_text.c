@@ -3,13 +3,17 @@
 #include <string.h>
 
 #include "tools/analysis/figures.h"
+#include "tools/render/advice.h"
 #include "tools/render/terminal.h"
 #include "tools/render/text.h"
 #include "tools/wording/access.h"
+#include "tools/wording/advice.h"
 #include "tools/wording/findings.h"
 #include "tools/wording/kernel.h"
+#include "tools/wording/time.h"
 
 #define WORST_LINES 3
+#define TOP_CHANGES 5
 
 void print_findings(FILE *out, const struct profile *profile) {
     findings found = findings_of(profile);
@@ -21,12 +25,15 @@ void print_findings(FILE *out, const struct profile *profile) {
         text_paragraph(out, "  -", 4, word_finding(profile->recording, finding).text);
 }
 
-void print_opening(FILE *out, const struct profile *profile) {
-    const struct recording *recording = profile->recording;
+static void print_title(FILE *out, const struct recording *recording) {
     const char *title = format("Recording %" PRId64 ": %s", recording->id, recording->command);
     text_heading(out, text_clipped(title, TEXT_WIDTH));
     if (recording->runs.count)
         text_paragraph(out, "", 0, recording_summary(recording));
+}
+
+void print_opening(FILE *out, const struct profile *profile) {
+    print_title(out, profile->recording);
     print_findings(out, profile);
 }
 
@@ -34,48 +41,13 @@ void print_omission(FILE *out, size_t kernels) {
     fprintf(out, "... and %s; --top 0 shows them all.\n", counted((int64_t)kernels, "more kernel"));
 }
 
-static const char *estimate(const char *source, double value) {
+const char *marked_estimate(const char *source, double value) {
     return format("%s%s", source && strcmp(source, "estimated") == 0 && !isnan(value) ? "~" : "",
                   ratio_text(value));
 }
 
-static const char *duration_of(double nanoseconds, bool inflated) {
+const char *marked_duration(double nanoseconds, bool inflated) {
     return format("%s%s", duration_text(nanoseconds), inflated && !isnan(nanoseconds) ? "*" : "");
-}
-
-static void print_kernel_table(FILE *out, const struct profile *profile, size_t shown) {
-    static const int widths[] = {31, 9, -8, -9, -8, -9, -7, -6, -5};
-    const char *range = NULL;
-    fputc('\n', out);
-    text_heading(out, "Kernels, worst first");
-    TEXT_ROW(out, widths, "", "", "", "median", "sectors", "sectors", "wasted:", "", "");
-    TEXT_ROW(out, widths, "kernel", "block", "launches", "time", "per load", "per store", "global",
-             "shared", "local");
-    for (size_t i = 0; i < shown; i++) {
-        const struct kernel *kernel = profile->kernels.items[i];
-        const char *source = kernel->shown->requests_source;
-        if (kernel->recorded->nvtx ? !range || strcmp(range, kernel->recorded->nvtx) != 0
-                                   : range != NULL)
-            text_paragraph(out, "", 0,
-                           text_clipped(kernel->recorded->nvtx
-                                            ? format("[in %s]", kernel->recorded->nvtx)
-                                            : "[in no range]",
-                                        TEXT_WIDTH));
-        range = kernel->recorded->nvtx;
-        TEXT_ROW(out, widths, short_name(kernel->recorded->name, (size_t)widths[0]),
-                 kernel->recorded->is_graph
-                     ? "-"
-                     : text_clipped(size_text(kernel->recorded->shape.block), 9),
-                 count_text(kernel->shown->launches),
-                 duration_of(kernel_durations(kernel).median,
-                             kernel->counted && kernel->counted->inflated),
-                 estimate(source, kernel_sectors_per_request(kernel, OP_LOAD)),
-                 estimate(source, kernel_sectors_per_request(kernel, OP_STORE)),
-                 space_waste_text(kernel, SPACE_GLOBAL), space_waste_text(kernel, SPACE_SHARED),
-                 space_waste_text(kernel, SPACE_LOCAL));
-    }
-    if (shown < profile->kernels.count)
-        print_omission(out, profile->kernels.count - shown);
 }
 
 static void print_levels(FILE *out, const struct kernel *kernel, enum op op) {
@@ -90,10 +62,11 @@ static void print_levels(FILE *out, const struct kernel *kernel, enum op op) {
         const struct launch_sums *sums;
         enum figure figure;
         const char *requests;
-    } levels[] = {{"L1", kernel->shown, direction->sectors, estimate(source, requests)},
-                  {"L2", counted, direction->l2_sectors,
-                   ratio_text(figure_mean(counted, direction->l2_requests))},
-                  {"DRAM", counted, direction->dram_sectors, "-"}};
+    } levels[] = {
+        {"L1", l1_beside_l2(kernel), direction->sectors, marked_estimate(source, requests)},
+        {"L2", counted, direction->l2_sectors,
+         ratio_text(figure_mean(counted, direction->l2_requests))},
+        {"DRAM", counted, direction->dram_sectors, "-"}};
     if (figure_sum(kernel->shown, direction->sectors) <= 0 &&
         !(figure_mean(counted, direction->l2_sectors) > NOISE_SECTORS))
         return;
@@ -103,7 +76,7 @@ static void print_levels(FILE *out, const struct kernel *kernel, enum op op) {
         double mean = figure_mean(levels[i].sums, levels[i].figure);
         if (!isnan(mean))
             TEXT_ROW(out, widths, "", levels[i].name, ratio_text(mean),
-                     estimate(source, level_per_request(kernel, op, mean)),
+                     marked_estimate(source, level_per_request(kernel, op, mean)),
                      ratio_text(figure_per_warp(kernel, levels[i].sums, levels[i].figure)),
                      levels[i].requests);
     }
@@ -135,6 +108,12 @@ static void print_worst_lines(FILE *out, const struct kernel *kernel) {
 void print_kernel(FILE *out, const struct kernel *kernel) {
     fputc('\n', out);
     text_heading(out, kernel_title(kernel));
+    if (kernel_time_text(kernel)) {
+        const char *bandwidth = bandwidth_text(&kernel->time->account);
+        text_paragraph(
+            out, "", 2,
+            format("%s%s.", kernel_time_text(kernel), bandwidth ? format("; %s", bandwidth) : ""));
+    }
     if (!kernel->recorded->is_graph)
         text_paragraph(out, "", 2,
                        format("One warp is %s. A launch has %s.",
@@ -153,41 +132,62 @@ void print_kernel(FILE *out, const struct kernel *kernel) {
     print_worst_lines(out, kernel);
 }
 
-static void print_legend(FILE *out, const struct profile *profile) {
+static void print_legend(FILE *out, const struct profile *profile, size_t shown, bool in_full) {
+    const struct recording *recording = profile->recording;
     bool inflated = false;
-    EACH_ITEM (kernel, profile->kernels)
-        inflated |= (*kernel)->counted && (*kernel)->counted->inflated;
+    bool estimated = false;
+    for (size_t i = 0; i < shown; i++) {
+        const struct kernel *kernel = profile->kernels.items[i];
+        inflated |= is_inflated(kernel);
+        estimated |= kernel->shown == &kernel->recorded->modes[MODE_COUNTERS] && kernel->counted;
+    }
     fputc('\n', out);
-    text_paragraph(
-        out, "", 0,
-        "Sectors are not requests. A request is one warp running one load or store; it moves every "
-        "32-byte sector that its "
-        "lanes touch, which follows from the block's shape. Full warps of 4-byte lanes need 4.");
-    if (profile->recording->has_mode[MODE_COUNTERS])
+    if (in_full)
+        text_paragraph(out, "", 0,
+                       "Sectors are not requests. A request is one warp running one load or store; "
+                       "it moves every 32-byte sector that its lanes touch, which follows from the "
+                       "block's shape. Full warps of 4-byte lanes need 4.");
+    if (estimated)
         text_paragraph(out, "~", 2,
                        "rests on requests estimated in one pass; --mode exact counts them. Sectors "
                        "are measured.");
     if (inflated)
         text_paragraph(out, "*", 2,
-                       "includes times that read 7 µs or more too long, as they do around graphs "
-                       "and filters.");
+                       "reads 7 µs or more too long, as times do around graphs and filters.");
+    const char *next =
+        "`sectorlens explain` gives the command that traces the worst kernel's lanes.";
+    if (recording->has_mode[MODE_LANES])
+        next = "`sectorlens advise` gives the changes, and `explain` each line's lanes.";
     text_paragraph(
         out, "", 0,
-        profile->recording->has_mode[MODE_LANES]
-            ? "`sectorlens explain` shows each line's lanes, cause and fix."
-            : "`sectorlens explain` gives the command that traces the worst kernel's lanes.");
+        in_full ? next : format("-k KERNEL or --verbose explains a kernel's sectors. %s", next));
 }
 
-void print_report(FILE *out, const struct profile *profile, size_t top) {
-    size_t shown = top ? MIN(top, profile->kernels.count) : profile->kernels.count;
-    print_opening(out, profile);
+static void print_top_changes(FILE *out, const struct advice *advice) {
+    fputc('\n', out);
+    text_heading(out, advice_headline(advice));
+    print_change_table(out, advice, 0, MIN(advice->worthwhile, TOP_CHANGES));
+    if (advice->uncalibrated)
+        text_paragraph(out, "", 0, uncalibrated_text(advice->uncalibrated));
+}
+
+void print_report(FILE *out, const struct advice *advice, const struct report_style *style) {
+    const struct profile *profile = advice->profile;
+    size_t shown = style->top ? MIN(style->top, profile->kernels.count) : profile->kernels.count;
+    print_title(out, profile->recording);
+    if (profile->recording->measured)
+        print_top_changes(out, advice);
+    print_findings(out, profile);
     if (!profile->recording->measured)
         return;
+    fputc('\n', out);
+    text_heading(out,
+                 style->order ? format("Kernels, by %s", style->order) : "Kernels, worst first");
     print_kernel_table(out, profile, shown);
-    for (size_t i = 0; i < shown; i++)
+    for (size_t i = 0; style->in_full && i < shown; i++)
         if (profile->kernels.items[i]->counted || profile->kernels.items[i]->traced)
             print_kernel(out, profile->kernels.items[i]);
-    print_legend(out, profile);
+    print_legend(out, profile, shown, style->in_full);
 }
 
 static const int launch_widths[] = {-7, 26, 10, -9, -13, -7, -13, -7};
@@ -211,12 +211,12 @@ void print_launch(void *out, const struct listed_launch *launch) {
                  format("%s: %s", launch->status, launch->reason));
         return;
     }
-    TEXT_ROW(
-        out, launch_widths, seq, name, block,
-        duration_of(ratio(launch->duration_ns, 1), launch->inflated),
-        count_text(launch->sectors[OP_LOAD]),
-        estimate(source, sectors_per_request(launch->sectors[OP_LOAD], launch->requests[OP_LOAD])),
-        count_text(launch->sectors[OP_STORE]),
-        estimate(source,
-                 sectors_per_request(launch->sectors[OP_STORE], launch->requests[OP_STORE])));
+    TEXT_ROW(out, launch_widths, seq, name, block,
+             marked_duration(ratio(launch->duration_ns, 1), launch->inflated),
+             count_text(launch->sectors[OP_LOAD]),
+             marked_estimate(
+                 source, sectors_per_request(launch->sectors[OP_LOAD], launch->requests[OP_LOAD])),
+             count_text(launch->sectors[OP_STORE]),
+             marked_estimate(source, sectors_per_request(launch->sectors[OP_STORE],
+                                                         launch->requests[OP_STORE])));
 }

@@ -4,14 +4,25 @@
 
 #include <stdio.h>
 
+#include "tools/analysis/advice.h"
 #include "tools/analysis/gates.h"
 
 void print_opening(FILE *out, const struct profile *profile);
 void print_findings(FILE *out, const struct profile *profile);
 void print_omission(FILE *out, size_t kernels);
 
-/* `top` limits the kernels; 0 shows them all. */
-void print_report(FILE *out, const struct profile *profile, size_t top);
+/* With ~ where requests are estimated, and with * where a time reads too long. */
+const char *marked_estimate(const char *requests_source, double value);
+const char *marked_duration(double nanoseconds, bool inflated);
+
+struct report_style {
+    size_t top;        /* kernels; 0 shows them all */
+    bool in_full;      /* each of them gets its sectors explained */
+    const char *order; /* what they were sorted by; NULL for their rank */
+};
+
+void print_report(FILE *out, const struct advice *advice, const struct report_style *style);
+void print_kernel_table(FILE *out, const struct profile *profile, size_t shown);
 void print_kernel(FILE *out, const struct kernel *kernel);
 
 void print_launch_heading(FILE *out, const struct run *run);

@@ -1,11 +1,13 @@
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/verbs/verbs.h"
 
 extern const char help_txt[];
 
-static const char *const format_names[] = {"text", "json", "csv", "html"};
+static const char *const format_names[] = {"text", "json", "csv", "html", "markdown"};
 
 void print_help(FILE *out, const char *section) {
     const char *mark = format("== %s\n", section);
@@ -64,13 +66,34 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
     return option;
 }
 
-enum format read_format(const char *text, enum format last) {
-    static const char *const choices[] = {"text", "text or json", "text, json or csv",
-                                          "text, json, csv or html"};
-    int found = find_word(trimmed(text, strlen(text)), format_names, last + 1);
+int read_choice(const char *flag, const char *text, const char *const *words, size_t count) {
+    const int found = find_word(trimmed(text, strlen(text)), words, count);
+    const struct sentences choices = {.items = (const char **)words, .count = count};
     if (found < 0)
-        die("--format takes %s here, not '%s'", choices[last], text);
-    return (enum format)found;
+        die("%s takes %s, not '%s'", flag, joined(&choices, ", ", " or "), text);
+    return found;
+}
+
+static bool has_format(enum format format, enum format last) {
+    return format == last || format <= (last == FORMAT_MARKDOWN ? FORMAT_JSON : last);
+}
+
+/* Negative if the verb has none of that name. */
+static int format_named(const char *text, enum format last) {
+    const struct slice name = trimmed(text, strlen(text));
+    const int found = slice_is(name, "md") ? FORMAT_MARKDOWN
+                                           : find_word(name, format_names, COUNT_OF(format_names));
+    return found >= 0 && has_format((enum format)found, last) ? found : -1;
+}
+
+enum format read_format(const char *text, enum format last) {
+    struct sentences choices = {0};
+    if (format_named(text, last) >= 0)
+        return (enum format)format_named(text, last);
+    for (enum format format = FORMAT_TEXT; format <= last; format++)
+        if (has_format(format, last))
+            *APPEND(choices) = format_names[format];
+    die("--format takes %s here, not '%s'", joined(&choices, ", ", " or "), text);
 }
 
 int64_t read_integer(const char *flag, const char *text, int64_t least, int64_t most) {
@@ -98,9 +121,7 @@ double read_real(const char *flag, const char *text, double most) {
 /* The name of the output file stands in for --format. */
 static void guess_format(struct reading *reading) {
     const char *dot = strrchr(reading->output, '.');
-    int found =
-        dot ? find_word(trimmed(dot + 1, strlen(dot + 1)), format_names, reading->last_format + 1)
-            : -1;
+    int found = dot ? format_named(dot + 1, reading->last_format) : -1;
     if (found >= 0 && !reading->format_given)
         reading->format = (enum format)found;
 }
@@ -144,4 +165,18 @@ const char *database_argument(int argc, char **argv) {
 struct profile *profile_argument(int argc, char **argv, const struct selection *selection) {
     return read_profile(
         recording_open(database_argument(argc, argv), selection, selection->recording));
+}
+
+int missing_program(const char *name) {
+    const char *cursor = getenv("PATH");
+    if (strchr(name, '/') && access(format("%s/.", name), F_OK) == 0)
+        return EISDIR;
+    if (strchr(name, '/'))
+        return access(name, X_OK) == 0 ? 0 : errno;
+    if (!cursor)
+        return 0; /* exec has a default path */
+    for (struct slice folder; next_item(&cursor, ":", &folder);)
+        if (access(format("%.*s/%s", (int)folder.length, folder.text, name), X_OK) == 0)
+            return 0;
+    return ENOENT;
 }

@@ -14,15 +14,15 @@ enum {
     BASELINE
 };
 
-struct request {
+struct asked {
     struct reading reading;
     struct limits limits;
     const char *baseline;
     double tolerance;
 };
 
-static void read_option(struct request *request, int option) {
-    struct limits *limits = &request->limits;
+static void read_option(struct asked *asked, int option) {
+    struct limits *limits = &asked->limits;
     if (option == MIN_EFFICIENCY)
         limits->efficiency[SPACE_GLOBAL] = read_real("--min-efficiency", optarg, 1);
     else if (option == MIN_SHARED)
@@ -32,23 +32,23 @@ static void read_option(struct request *request, int option) {
     else if (option == MAX_SLOWDOWN)
         limits->slowdown = read_real("--max-slowdown", optarg, 1);
     else if (option == TOLERANCE)
-        request->tolerance = read_real("--tolerance", optarg, 1);
+        asked->tolerance = read_real("--tolerance", optarg, 1);
     else if (option == BASELINE)
-        request->baseline = optarg;
+        asked->baseline = optarg;
     else
-        reading_option(&request->reading, option);
+        reading_option(&asked->reading, option);
 }
 
-static struct ruling rule_against_baseline(const char *path, const struct request *request) {
+static struct ruling rule_against_baseline(const char *path, const struct asked *asked) {
     static struct comparison comparison;
-    const struct selection *selection = &request->reading.selection;
+    const struct selection *selection = &asked->reading.selection;
     struct recording *new = recording_open(path, selection, selection->recording);
-    struct recording *opened[] = {recording_open(request->baseline, selection, NEWEST_RECORDING),
+    struct recording *opened[] = {recording_open(asked->baseline, selection, NEWEST_RECORDING),
                                   new};
     struct profile *profiles[2];
     read_profiles(opened, profiles);
-    comparison = compare(profiles[0], profiles[1], request->tolerance);
-    return rule_on(profiles[1], &comparison, &request->limits);
+    comparison = compare(profiles[0], profiles[1], asked->tolerance);
+    return rule_on(profiles[1], &comparison, &asked->limits);
 }
 
 int verb_check(int argc, char **argv) {
@@ -61,23 +61,23 @@ int verb_check(int argc, char **argv) {
         {"tolerance", required_argument, NULL, TOLERANCE},
         {"baseline", required_argument, NULL, BASELINE},
         HELP_OPTION};
-    static struct request request = {
+    static struct asked asked = {
         .limits = {.efficiency = {NAN, NAN}, .sectors_per_request = NAN, .slowdown = NAN},
         .tolerance = DEFAULT_TOLERANCE};
-    const struct limits *limits = &request.limits;
+    const struct limits *limits = &asked.limits;
     for (int option; (option = next_option(argc, argv, "k:", options)) != -1;)
-        read_option(&request, option);
-    if (!isnan(limits->slowdown) && !request.baseline)
+        read_option(&asked, option);
+    if (!isnan(limits->slowdown) && !asked.baseline)
         die("--max-slowdown needs --baseline, the recording to compare with");
     if (isnan(limits->efficiency[SPACE_GLOBAL]) && isnan(limits->efficiency[SPACE_SHARED]) &&
-        isnan(limits->sectors_per_request) && !request.baseline)
+        isnan(limits->sectors_per_request) && !asked.baseline)
         die("check needs a threshold or --baseline; see `sectorlens check --help`");
 
     struct ruling ruling;
-    if (request.baseline)
-        ruling = rule_against_baseline(database_argument(argc, argv), &request);
+    if (asked.baseline)
+        ruling = rule_against_baseline(database_argument(argc, argv), &asked);
     else
-        ruling = rule_on(profile_argument(argc, argv, &request.reading.selection), NULL, limits);
+        ruling = rule_on(profile_argument(argc, argv, &asked.reading.selection), NULL, limits);
     print_ruling(stdout, &ruling);
     if (ruling.remarks[GRAVITY_BROKEN].count)
         return EXIT_BROKEN;

@@ -2,6 +2,15 @@
 #include "tools/render/terminal.h"
 #include "tools/verbs/verbs.h"
 
+/* So that what was predicted for them can stand beside what was measured. */
+static void explain_fixed(const struct comparison *comparison) {
+    kernel_list kernels = {0};
+    EACH_ITEM (pair, comparison->pairs)
+        if (may_be_fixed(pair) && needs_explaining(pair->old))
+            *APPEND(kernels) = (struct kernel *)pair->old;
+    explain_kernels(comparison->old, &kernels);
+}
+
 int verb_diff(int argc, char **argv) {
     enum { OLD_RECORDING = FIRST_OWN_OPTION, TOLERANCE };
     static const struct option options[] = {
@@ -30,7 +39,10 @@ int verb_diff(int argc, char **argv) {
                                   new};
     struct profile *profiles[2];
     read_profiles(opened, profiles);
+    for (size_t i = 0; i < COUNT_OF(profiles) && reading.format == FORMAT_JSON; i++)
+        advise(profiles[i], false);
     struct comparison comparison = compare(profiles[0], profiles[1], tolerance);
+    explain_fixed(&comparison);
 
     FILE *out = open_output(&reading);
     if (reading.format == FORMAT_JSON)

@@ -88,13 +88,6 @@ static size_t read_triple(const char *flag, int64_t values[3], int64_t least, in
     return count;
 }
 
-static int read_choice(const char *flag, const char *const *names, size_t count) {
-    int found = find_word(trimmed(optarg, strlen(optarg)), names, count);
-    if (found < 0)
-        die("%s takes %s or %s, not '%s'", flag, names[0], names[1], optarg);
-    return found;
-}
-
 static void read_option(struct question *question, int option) {
     switch (option) {
     case BLOCK:
@@ -122,10 +115,10 @@ static void read_option(struct question *question, int option) {
         question->offset = read_constant("--offset", optarg, -MAX_BYTES, MAX_BYTES);
         break;
     case SPACE:
-        question->site.space = (enum space)read_choice("--space", space_names, 2);
+        question->site.space = (enum space)read_choice("--space", optarg, space_names, 2);
         break;
     case OP:
-        question->site.op = (enum op)read_choice("--op", op_names, 2);
+        question->site.op = (enum op)read_choice("--op", optarg, op_names, 2);
         break;
     case SWEEP:
         question->sweep = true;

@@ -1,8 +1,11 @@
 /* Where a verb's output goes. A file is written beside its target, and renamed over it once it is
  * whole, so a failure halfway leaves the old one. */
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tools/verbs/verbs.h"
@@ -15,7 +18,7 @@ static void discard_draft(void) {
         unlink(draft);
 }
 
-static bool is_database(const char *path) {
+bool is_database(const char *path) {
     static const char magic[] = "SQLite format 3";
     char start[sizeof magic] = "";
     FILE *file = fopen(path, "re");
@@ -71,4 +74,13 @@ void close_output(FILE *out) {
         (draft && rename(draft, target) != 0))
         die("cannot write the output: %s", strerror(errno));
     draft = NULL;
+}
+
+int end_like(int status) {
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* the program's core is the one to keep */
+    signal(WTERMSIG(status), SIG_DFL);
+    raise(WTERMSIG(status));
+    return 128 + WTERMSIG(status);
 }

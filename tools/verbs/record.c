@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,6 +25,7 @@
 
 static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                 SIGUSR1, SIGUSR2, SIGALRM, SIGCONT};
+static struct sigaction original_actions[COUNT_OF(passed_on)];
 static volatile sig_atomic_t program, interrupted;
 
 static void say(const char *text) {
@@ -41,7 +41,7 @@ static void set_variable(const struct option_name *name, const char *value, bool
     setenv(name->variable, value, 1);
 }
 
-void record_read_flags(int argc, char **argv, const struct guest_options *guest) {
+static void read_flags(int argc, char **argv, const struct guest_options *guest) {
     static const struct {
         const char *flag, *also;
         int letter;
@@ -79,15 +79,7 @@ void record_read_flags(int argc, char **argv, const struct guest_options *guest)
 
 /* Before anything is written. */
 static void require_program(const char *name) {
-    const char *cursor = strchr(name, '/') ? NULL : getenv("PATH");
-    int cause = strchr(name, '/') ? (access(format("%s/.", name), F_OK) == 0 ? EISDIR
-                                     : access(name, X_OK) == 0               ? 0
-                                                                             : errno)
-                : cursor          ? ENOENT
-                                  : 0;
-    for (struct slice folder; cause && next_item(&cursor, ":", &folder);)
-        cause =
-            access(format("%.*s/%s", (int)folder.length, folder.text, name), X_OK) == 0 ? 0 : cause;
+    const int cause = missing_program(name);
     if (!cause)
         return;
     say(format("cannot run %s: %s%s", name, strerror(cause),
@@ -150,6 +142,15 @@ static void pass_on(int signal, siginfo_t *info, void *unused) {
         kill(program, signal);
 }
 
+enum program_output { OUTPUT_KEPT, OUTPUT_AS_ERRORS, OUTPUT_DROPPED };
+
+static void redirect(enum program_output output) {
+    if (output == OUTPUT_AS_ERRORS)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    else if (output == OUTPUT_DROPPED)
+        dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+}
+
 static _Noreturn void become_program(char **argv, bool first, const struct sigaction *actions,
                                      const sigset_t *mask) {
     for (size_t i = 0; i < COUNT_OF(passed_on); i++)
@@ -165,8 +166,7 @@ static _Noreturn void become_program(char **argv, bool first, const struct sigac
 }
 
 /* Returns the status that wait gave. */
-static int run(char **argv, bool first) {
-    static struct sigaction original[COUNT_OF(passed_on)];
+static int run(char **argv, bool first, enum program_output output) {
     struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigset_t all;
     sigset_t mask;
@@ -174,12 +174,14 @@ static int run(char **argv, bool first) {
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &mask);
     for (size_t i = 0; first && i < COUNT_OF(passed_on); i++)
-        sigaction(passed_on[i], &action, &original[i]);
+        sigaction(passed_on[i], &action, &original_actions[i]);
     program = fork();
     if (program < 0)
         die("cannot start a process: %s", strerror(errno));
-    if (program == 0)
-        become_program(argv, first, original, &mask);
+    if (program == 0) {
+        redirect(output);
+        become_program(argv, first, original_actions, &mask);
+    }
     sigprocmask(SIG_SETMASK, &mask, NULL);
     waitpid(program, &status, 0);
     program = 0;
@@ -188,7 +190,7 @@ static int run(char **argv, bool first) {
 
 /* Opening the file also rolls back what a killed program left half written. Returns the
  * recording's id. */
-static int64_t summarise(const struct options *options, const char *shown_path) {
+static int64_t summarise(const struct options *options, const char *shown_path, bool for_advice) {
     int64_t recording = NEWEST_RECORDING;
     struct error error;
     sqlite3 *database = database_open_for_reading(options->database, &error);
@@ -201,7 +203,7 @@ static int64_t summarise(const struct options *options, const char *shown_path) 
     bool found = row && sqlite3_step(row) == SQLITE_ROW;
     if (found)
         recording = MAX(named_count(row, "recording"), NEWEST_RECORDING);
-    if (found && options->progress)
+    if (found && options->progress && !for_advice)
         say(format("recorded %s, %s measured%s; see `%s`", counted(column_count(row, 0), "launch"),
                    count_text(column_count(row, 1)),
                    column_count(row, 2)
@@ -211,15 +213,6 @@ static int64_t summarise(const struct options *options, const char *shown_path) 
     sqlite3_finalize(row);
     sqlite3_close(database);
     return recording;
-}
-
-int end_like(int status) {
-    if (!WIFSIGNALED(status))
-        return WEXITSTATUS(status);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* the program's core is the one to keep */
-    signal(WTERMSIG(status), SIG_DFL);
-    raise(WTERMSIG(status));
-    return 128 + WTERMSIG(status);
 }
 
 static bool names_many_files(const char *pattern) {
@@ -264,7 +257,16 @@ static void announce_run(const struct options *options, size_t i) {
                options->modes[i] == MODE_LANES ? "tracing addresses" : "timing and counting"));
 }
 
-struct recorded_program record_program(char **argv, bool for_advice) {
+/* Advice follows the program's output, which it needs to show only once. */
+static enum program_output output_of_run(const struct guest_options *guest, size_t i) {
+    if (guest && i > 0)
+        return OUTPUT_DROPPED;
+    return guest && guest->needs_output(guest->context) ? OUTPUT_AS_ERRORS : OUTPUT_KEPT;
+}
+
+/* `guest` is NULL for `record` itself. */
+static struct recorded_program record_program(char **argv, const struct guest_options *guest) {
+    const bool for_advice = guest != NULL;
     static struct options options;
     struct error error;
     char collector[PATH_MAX];
@@ -291,16 +293,27 @@ struct recorded_program record_program(char **argv, bool for_advice) {
         setenv("SECTORLENS_METRICS", options.modes[i] == MODE_LANES ? "" : options.metrics, 1);
         if (for_advice && options.progress)
             announce_run(&options, i);
-        int result = run(argv, i == 0);
+        int result = run(argv, i == 0, output_of_run(guest, i));
         status = status ? status : result;
     }
-    if (!single)
-        return (struct recorded_program){.status = status};
-    return (struct recorded_program){
-        .database = options.database, .recording = summarise(&options, path), .status = status};
+    struct recorded_program recorded = {.status = status};
+    if (single) {
+        recorded.database = strchr(path, '%') ? options.database : path;
+        recorded.recording = summarise(&options, path, for_advice);
+    }
+    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
+        if (original_actions[i].sa_handler != SIG_IGN)
+            signal(passed_on[i], SIG_DFL);
+    return recorded;
+}
+
+struct recorded_program record_for_advice(int argc, char **argv,
+                                          const struct guest_options *guest) {
+    read_flags(argc, argv, guest);
+    return record_program(argv + optind, guest);
 }
 
 int verb_record(int argc, char **argv) {
-    record_read_flags(argc, argv, NULL);
-    return end_like(record_program(argv + optind, false).status);
+    read_flags(argc, argv, NULL);
+    return end_like(record_program(argv + optind, NULL).status);
 }

@@ -13,11 +13,11 @@ struct guest_options {
     size_t count;
     /* Sees every option first, and says whether it took it. */
     bool (*take)(void *context, int option);
+    /* Asked once they are read: whether standard output is taken, so the program gets standard
+     * error. */
+    bool (*needs_output)(void *context);
     void *context;
 };
-
-/* Sets the options' variables, and leaves `optind` at the program. `guest` may be NULL. */
-void record_read_flags(int argc, char **argv, const struct guest_options *guest);
 
 struct recorded_program {
     const char *database; /* NULL where each process has its own */
@@ -25,11 +25,8 @@ struct recorded_program {
     int status; /* as wait gave it */
 };
 
-/* Runs the program once for each mode. `for_advice` records what advice needs, unless the options
- * say otherwise: counters and lanes, on the first launches of each kernel. */
-struct recorded_program record_program(char **argv, bool for_advice);
-
-/* The exit status that passes on a program's. If a signal ended it, that ends this process too. */
-int end_like(int status);
+/* Reads record's options and the guest's, and records what advice needs unless they say otherwise:
+ * counters and lanes, on the first launches of each kernel. */
+struct recorded_program record_for_advice(int argc, char **argv, const struct guest_options *guest);
 
 #endif

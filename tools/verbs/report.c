@@ -1,8 +1,21 @@
+#include "tools/analysis/ranking.h"
 #include "tools/render/document.h"
 #include "tools/render/terminal.h"
 #include "tools/verbs/verbs.h"
 
 #define DEFAULT_TOP 20
+#define FEW_KERNELS 2
+
+static const char *const order_names[ORDER_COUNT] = {
+    [BY_SAVING] = "saving",     [BY_TIME] = "time",   [BY_BANDWIDTH] = "bandwidth",
+    [BY_LAUNCHES] = "launches", [BY_WASTE] = "waste", [BY_NAME] = "name"};
+
+static bool is_small(const struct profile *profile) {
+    size_t measured = 0;
+    EACH_ITEM (kernel, profile->kernels)
+        measured += (*kernel)->counted || (*kernel)->traced;
+    return measured <= FEW_KERNELS;
+}
 
 static void print_launches(FILE *out, const struct profile *profile) {
     print_opening(out, profile);
@@ -13,28 +26,44 @@ static void print_launches(FILE *out, const struct profile *profile) {
 }
 
 int verb_report(int argc, char **argv) {
+    enum { LAUNCHES = FIRST_OWN_OPTION, VERBOSE, SORT_BY };
     static const struct option options[] = {READING_OPTIONS,
-                                            {"launches", no_argument, NULL, FIRST_OWN_OPTION},
+                                            {"launches", no_argument, NULL, LAUNCHES},
+                                            {"verbose", no_argument, NULL, VERBOSE},
+                                            {"sort", required_argument, NULL, SORT_BY},
                                             {"top", required_argument, NULL, OPTION_TOP},
                                             {"group-by", required_argument, NULL, OPTION_GROUP_BY},
                                             HELP_OPTION};
     static struct reading reading = {.last_format = FORMAT_HTML, .top = DEFAULT_TOP};
+    enum kernel_order order = BY_SAVING;
     bool launches = false;
+    bool verbose = false;
     for (int option; (option = next_option(argc, argv, "k:o:", options)) != -1;) {
         reading_option(&reading, option);
-        launches |= option == FIRST_OWN_OPTION;
+        launches |= option == LAUNCHES;
+        verbose |= option == VERBOSE;
+        if (option == SORT_BY)
+            order = (enum kernel_order)read_choice("--sort", optarg, order_names, ORDER_COUNT);
     }
     struct profile *profile = profile_argument(argc, argv, &reading.selection);
+    const bool lists_kernels =
+        !launches || reading.format == FORMAT_JSON || reading.format == FORMAT_HTML;
+    const struct advice *advice = lists_kernels ? advise(profile, false) : NULL;
+    const struct report_style style = {.top = reading.top,
+                                       .in_full = verbose || *reading.selection.filter.name ||
+                                                  is_small(profile),
+                                       .order = order == BY_SAVING ? NULL : order_names[order]};
+    sort_kernels(profile, order);
     if (reading.format == FORMAT_HTML)
-        explain_kernels(profile, PAGE_KERNELS);
-    else if (reading.format == FORMAT_TEXT && !launches)
-        explain_kernels(profile, reading.top);
+        explain_first_kernels(profile, PAGE_KERNELS);
+    else if (reading.format == FORMAT_TEXT && !launches && style.in_full)
+        explain_first_kernels(profile, reading.top);
 
     FILE *out = open_output(&reading);
     if (reading.format == FORMAT_HTML)
         write_page(out, profile);
     else if (reading.format == FORMAT_JSON)
-        write_report_json(out, profile, launches ? stream_launches(profile->recording) : NULL);
+        write_report_json(out, advice, launches ? stream_launches(profile->recording) : NULL);
     else if (reading.format == FORMAT_CSV && launches)
         rows_as_csv(out, stream_launches(profile->recording));
     else if (reading.format == FORMAT_CSV)
@@ -42,7 +71,7 @@ int verb_report(int argc, char **argv) {
     else if (launches)
         print_launches(out, profile);
     else
-        print_report(out, profile, reading.top);
+        print_report(out, advice, &style);
     close_output(out);
     return 0;
 }

@@ -1,10 +1,14 @@
 #include "tools/verbs/stages.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 
-#include "tools/analysis/time/gains.h"
 #include "tools/load/load.h"
+
+#define MOST_THREADS 8
+#define MOST_EXAMINED 500 /* kernels and shapes */
 
 struct profile *read_profile(struct recording *opened) {
     recording_read(opened);
@@ -47,16 +51,26 @@ static void attach(struct kernel *kernel, const struct explanation *explanation)
     free(sites.items);
 }
 
-void explain_kernel(const struct profile *profile, struct kernel *kernel) {
+/* A connection serves one thread at a time. */
+static bool load_alone(const struct profile *profile, const struct kernel *kernel,
+                       const struct trace_use *trace, struct traced_launch *launch) {
+    static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&loading);
+    const bool found = load_traced_launch(profile->recording, kernel->recorded, trace, launch);
+    pthread_mutex_unlock(&loading);
+    return found;
+}
+
+static void explain_kernel(const struct profile *profile, struct kernel *kernel) {
     LIST(const struct trace_use *) traces = {0};
-    if (kernel->explained_by || warps_in(&kernel->recorded->shape) <= 0)
+    if (warps_in(&kernel->recorded->shape) <= 0)
         return;
     EACH_ITEM (trace, kernel->recorded->traces)
         *APPEND(traces) = *trace;
     SORT(traces, by_representativeness);
     EACH_ITEM (trace, traces) {
         struct traced_launch launch;
-        if (load_traced_launch(profile->recording, kernel->recorded, *trace, &launch)) {
+        if (load_alone(profile, kernel, *trace, &launch)) {
             kernel->explanation = explain_launch(&launch);
             attach(kernel, kernel->explanation);
             kernel->explained_by = *trace;
@@ -67,7 +81,57 @@ void explain_kernel(const struct profile *profile, struct kernel *kernel) {
     free(traces.items);
 }
 
-void explain_kernels(const struct profile *profile, size_t count) {
-    for (size_t i = 0; i < profile->kernels.count && (!count || i < count); i++)
-        explain_kernel(profile, profile->kernels.items[i]);
+struct queue {
+    const struct profile *profile;
+    kernel_list kernels;
+    atomic_size_t next;
+};
+
+static void *work_off(void *shared) {
+    struct queue *queue = shared;
+    for (size_t i; (i = queue->next++) < queue->kernels.count;)
+        explain_kernel(queue->profile, queue->kernels.items[i]);
+    return NULL;
+}
+
+/* The largest first, so that no thread is left alone with one at the end. */
+static int by_sites(const void *left, const void *right) {
+    const struct kernel *a = *(struct kernel *const *)left;
+    const struct kernel *b = *(struct kernel *const *)right;
+    return a->sites.count != b->sites.count ? ORDER(b->sites.count, a->sites.count) : ORDER(a, b);
+}
+
+void explain_kernels(const struct profile *profile, const kernel_list *kernels) {
+    struct queue queue = {.profile = profile};
+    pthread_t helpers[MOST_THREADS];
+    size_t started = 0;
+    EACH_ITEM (kernel, *kernels) {
+        if (!(*kernel)->examined)
+            *APPEND(queue.kernels) = *kernel;
+        (*kernel)->examined = true;
+    }
+    SORT(queue.kernels, by_sites);
+    const size_t threads = MIN(MIN((size_t)get_nprocs(), MOST_THREADS), queue.kernels.count);
+    while (started + 1 < threads && pthread_create(&helpers[started], NULL, work_off, &queue) == 0)
+        started++;
+    work_off(&queue);
+    while (started)
+        pthread_join(helpers[--started], NULL);
+    free(queue.kernels.items);
+}
+
+void explain_first_kernels(const struct profile *profile, size_t count) {
+    const size_t all = profile->kernels.count;
+    explain_kernels(profile, &(kernel_list){.items = profile->kernels.items,
+                                            .count = count ? MIN(count, all) : all});
+}
+
+const struct advice *advise(struct profile *profile, bool every_kernel) {
+    kernel_list kernels = {0};
+    EACH_ITEM (kernel, profile->kernels)
+        if (needs_explaining(*kernel) && (every_kernel || kernels.count < MOST_EXAMINED))
+            *APPEND(kernels) = *kernel;
+    explain_kernels(profile, &kernels);
+    free(kernels.items);
+    return advice_of(profile);
 }

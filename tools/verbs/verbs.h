@@ -11,6 +11,7 @@
 #include "tools/wording/numbers.h"
 
 #define VERBS(X)                                                                                   \
+    X(advise)                                                                                      \
     X(record)                                                                                      \
     X(report)                                                                                      \
     X(explain)                                                                                     \
@@ -38,10 +39,13 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
         0                                                                                          \
     }
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML, FORMAT_MARKDOWN };
 
-/* `last` is the last format that the verb has. */
+/* Of the formats up to `last`; but advise has markdown in place of CSV and HTML. */
 enum format read_format(const char *text, enum format last);
+
+/* One of `words`, as its place among them. */
+int read_choice(const char *flag, const char *text, const char *const *words, size_t count);
 int64_t read_integer(const char *flag, const char *text, int64_t least, int64_t most);
 
 /* 0.8, 0,8 or 80%. */
@@ -82,12 +86,20 @@ void reading_option(struct reading *reading, int option);
 /* The one database named after the options, or the default one. */
 const char *database_argument(int argc, char **argv);
 
+/* Why exec would not find this program, as an errno; 0 if it would. */
+int missing_program(const char *name);
+
+bool is_database(const char *path);
+
 /* Opens, reads and analyses the recording that the command line names. */
 struct profile *profile_argument(int argc, char **argv, const struct selection *selection);
 
 /* Standard output, or the file of -o, which must not be a database. A file keeps what it held until
  * close_output has succeeded. */
 FILE *open_output(const struct reading *reading);
+
+/* The exit status that passes on a program's. If a signal ended it, that ends this process too. */
+int end_like(int status);
 
 /* Dies if anything failed to be written. */
 void close_output(FILE *out);

@@ -7,6 +7,7 @@
 #include "tools/wording/names.h"
 #include "tools/wording/notation.h"
 #include "tools/wording/numbers.h"
+#include "tools/wording/time.h"
 
 static struct worded_access word_unexplained(const struct site_totals *totals) {
     if (!excess_of(totals))
@@ -110,6 +111,8 @@ static struct worded_fix word_fix(const struct fix *fix, const struct site *site
                                .scaled = !prediction->exact ||
                                          site->line->kernel->recorded->traces.count > 1,
                                .block = {block[0], block[1], block[2]}};
+    words.gain = gain_of(site->line->kernel, fix);
+    words.time = words.gain ? gain_speedup_text(site->line->kernel, words.gain) : NULL;
     words.prediction = prediction_text(fix, site, &words, totals);
     return words;
 }

@@ -7,6 +7,8 @@
 
 struct worded_fix {
     const char *kind, *text, *assumes, *prediction;
+    const struct gain *gain;       /* NULL for a modelled kernel */
+    const char *time;              /* the predicted speed-up; NULL without durations */
     int64_t cost, lines;           /* predicted */
     int64_t net_before, net_after; /* the cost of all that it changes in the same space */
     bool scaled;                   /* from a rule that does not give the traced totals exactly */

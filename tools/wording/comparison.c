@@ -6,6 +6,7 @@
 #include "tools/analysis/figures.h"
 #include "tools/wording/findings.h"
 #include "tools/wording/kernel.h"
+#include "tools/wording/time.h"
 
 const char *const change_names[CHANGE_COUNT] = {"worse",    "better", "same",
                                                 "unjudged", "added",  "removed"};
@@ -88,6 +89,27 @@ const char *pair_text(const struct kernel_pair *pair) {
         if (is_worth_showing(pair, old, new, order[i]))
             *APPEND(parts) = measure_text(old, new, order[i]);
     return parts.count ? joined(&parts, "; ", "; ") : "not measured";
+}
+
+const char *outcome_of_fix_text(const struct kernel_pair *pair) {
+    struct sentences kinds = {0};
+    if (!may_be_fixed(pair))
+        return NULL;
+    const struct kernel_time *time = pair->old->time;
+    EACH_ITEM (gain, time->gains) {
+        const bool counts =
+            time->together.pays ? gain->chosen && gain->prediction.pays : !kinds.count;
+        if (counts && (!kinds.count || strcmp(kinds.items[kinds.count - 1], gain_kind(gain)) != 0))
+            *APPEND(kinds) = gain_kind(gain);
+    }
+    if (!kinds.count || isnan(time->together.speedup))
+        return NULL;
+    const char *predicted = factor_text(time->together.speedup);
+    if (time->together.is_range && time->together.most > PAYING_SPEEDUP * time->together.least)
+        predicted = format("%s (%s to %s)", predicted, factor_text(time->together.least),
+                           factor_text(time->together.most));
+    return format("speed-up %s measured, %s predicted for %s", factor_text(measured_speedup(pair)),
+                  predicted, joined(&kinds, ", ", " and "));
 }
 
 static const char *line_cost_text(const struct source_line *line) {

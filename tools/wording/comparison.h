@@ -20,6 +20,10 @@ const char *time_step_text(double old_ns, double new_ns, bool differs);
 
 /* Every figure of a pair that is worth a look. */
 const char *pair_text(const struct kernel_pair *pair);
+
+/* The gain that was predicted for the old kernel's fixes, beside the measured one. May be NULL. */
+const char *outcome_of_fix_text(const struct kernel_pair *pair);
+
 const char *line_pair_text(const struct line_pair *pair);
 
 /* NULL where both were recorded on the same kind of GPU. */

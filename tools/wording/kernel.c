@@ -5,12 +5,8 @@
 
 #include "common/command.h"
 #include "tools/analysis/figures.h"
+#include "tools/wording/time.h"
 
-/* The fastest that Hopper was seen to start blocks is one in 0.61 ns. */
-#define BLOCK_START_NS 0.72
-#define MANY_BLOCKS 10000
-#define SHORT_KERNEL_NS 5000
-#define SMALL_SHARE 0.02
 #define TITLE_WIDTH 100
 
 /* A full warp of distinct lanes needs as many sectors as each lane has bytes. */
@@ -59,6 +55,23 @@ static void say_l1(struct sentences *out, const struct kernel *kernel, enum op o
         SAY(out, "%s That is the fewest possible (traced).", text);
 }
 
+/* With a trace, what it cannot explain is a blind spot, and is said among the warnings. */
+static void say_surplus(struct sentences *out, const struct kernel *kernel, enum op op) {
+    const char *cause = "bulk copies go there too";
+    if (exceeds_l1(kernel, op) && kernel->traced)
+        return;
+    if (exceeds_l1(kernel, op))
+        cause = "these L1 counters leave out local memory, textures and bulk copies";
+    else if (op == OP_LOAD && has_async_copies(kernel))
+        cause = "a cp.async whose neighbouring lanes read different sectors asks L2 for each twice";
+    else if (kernel->totals[SPACE_LOCAL][op].cost)
+        cause = "local memory goes there too";
+    SAY(out, "L2 saw more %s sectors than L1 counted for global %ss (%s against %s a launch): %s.",
+        op == OP_LOAD ? "read" : "write", op_names[op],
+        ratio_text(figure_mean(kernel->counted, directions[op].l2_sectors)),
+        ratio_text(figure_mean(kernel->counted, directions[op].sectors)), cause);
+}
+
 static void say_l2(struct sentences *out, const struct kernel *kernel, enum op op) {
     const struct direction *direction = &directions[op];
     double l1 = figure_mean(kernel->counted, direction->sectors);
@@ -66,11 +79,7 @@ static void say_l2(struct sentences *out, const struct kernel *kernel, enum op o
     double each = ratio(figure_sum(kernel->counted, direction->l2_sectors),
                         figure_sum(kernel->counted, direction->l2_requests));
     if (l2 > l1 * 1.1 + NOISE_SECTORS)
-        SAY(out,
-            "L2 saw more %s sectors than L1's global %ss explain (%s against %s a launch): TMA, "
-            "textures, local memory%s go there too.",
-            op == OP_LOAD ? "read" : "write", op_names[op], ratio_text(l2), ratio_text(l1),
-            op == OP_LOAD ? " and scattered cp.async" : " and bulk copies");
+        say_surplus(out, kernel, op);
     else if (l1 > NOISE_SECTORS && l2 < l1 * 0.9)
         SAY(out,
             op == OP_LOAD ? "Only %s of those sectors went on to L2: L1 already held the rest, "
@@ -116,45 +125,70 @@ static void say_beyond_l2(struct sentences *out, const struct kernel *kernel, en
             ratio_text(dram / l2));
 }
 
-static void warn_of_blind_spots(struct sentences *out, const struct kernel *kernel) {
-    struct blind_spots spots = blind_spots_of(kernel);
-    for (enum op op = OP_LOAD; op <= OP_STORE; op++)
-        if (spots.beyond_trace[op])
-            SAY(out,
-                "Blind spot: L2 %s %s a launch, and the traced sites account for %s. The "
-                "trace cannot see TMA or texture accesses, so its efficiency covers only part of "
-                "this kernel.",
-                op == OP_LOAD ? "supplied" : "received", amount_text(spots.at_l2[op], "sector"),
-                ratio_text(spots.traced[op]));
-    if (spots.unseen_input)
-        SAY(out, "Blind spot: no global load was traced. If this kernel reads by TMA, texture or "
-                 "constant memory, the trace cannot see it.");
+/* Format 1 did not record whether a kernel uses tensor maps. */
+static const char *unseen_text(const struct kernel *kernel) {
+    if (kernel->recorded->uses_tensor_maps == UNKNOWN)
+        return "The trace cannot see TMA or texture accesses";
+    if (kernel->recorded->uses_tensor_maps)
+        return "It copies with tensor-map TMA, which the trace cannot see";
+    return "The trace cannot see texture or surface accesses";
 }
 
-static void warn_of_time(struct sentences *out, const struct kernel *kernel) {
-    double duration = figure_mean(kernel->counted, DURATION_NS);
-    double blocks = (double)volume(kernel->recorded->shape.grid);
-    bool wasteful =
-        space_efficiency(kernel, SPACE_GLOBAL) < 1 || space_efficiency(kernel, SPACE_SHARED) < 1;
-    if (blocks >= MANY_BLOCKS && duration / blocks < BLOCK_START_NS)
-        SAY(out,
-            "Its time follows its number of blocks, not its sectors: %s blocks of %s in %s is "
-            "about as fast as a GPU starts blocks. Give each block more to do.",
-            ratio_text(blocks), counted((int64_t)volume(kernel->recorded->shape.block), "thread"),
-            duration_text(duration));
-    else if (wasteful && duration < SHORT_KERNEL_NS)
-        SAY(out, "A launch takes %s, most of which any launch costs, so a fix is unlikely to pay.",
-            duration_text(duration));
-    else if (wasteful && kernel->time_share < SMALL_SHARE)
-        SAY(out, "It has %s of the kernels' time, so a fix is unlikely to pay.",
-            percent_text(kernel->time_share));
+static void warn_of_blind_spots(struct sentences *out, const struct kernel *kernel) {
+    const struct blind_spots spots = blind_spots_of(kernel);
+    struct sentences evidence = {0};
+    for (enum op op = OP_LOAD; op <= OP_STORE; op++)
+        if (spots.beyond_trace[op])
+            SAY(&evidence, "L2 %s %s a launch, where L1 counted %s for global %ss",
+                op == OP_LOAD ? "supplied" : "received",
+                amount_text(figure_mean(kernel->counted, directions[op].l2_sectors), "sector"),
+                ratio_text(figure_mean(kernel->counted, directions[op].sectors)), op_names[op]);
+    if (spots.unseen_input)
+        SAY(&evidence, "no global load was traced");
+    if (evidence.count)
+        SAY(out, "Blind spot: %s. %s, so it may cover only part of this kernel.",
+            joined(&evidence, "; ", "; "), unseen_text(kernel));
+    else if (kernel->recorded->uses_tensor_maps == 1)
+        SAY(out, "Blind spot: it copies with tensor-map TMA, which the trace cannot see.");
+    if (kernel->recorded->child_grids > 0)
+        SAY(out, "It launches up to %s from the device, and its figures include theirs.",
+            counted(kernel->recorded->child_grids, "grid"));
+}
+
+struct sentences blind_spot_warnings(const struct kernel *kernel) {
+    struct sentences out = {0};
+    warn_of_blind_spots(&out, kernel);
+    return out;
 }
 
 struct sentences kernel_warnings(const struct kernel *kernel) {
-    struct sentences out = {0};
-    warn_of_blind_spots(&out, kernel);
-    warn_of_time(&out, kernel);
+    struct sentences out = blind_spot_warnings(kernel);
+    const struct sentences notes = time_notes(&kernel->time->launch, &kernel->time->account);
+    EACH_ITEM (note, notes)
+        *APPEND(out) = *note;
     return out;
+}
+
+const char *kernel_time_text(const struct kernel *kernel) {
+    const struct time_account *account = &kernel->time->account;
+    if (isnan(kernel->time_ns))
+        return NULL;
+    const char *text =
+        format("%s of %s, %s of GPU time", counted(launches_run(kernel->counted), "launch"),
+               duration_text(kernel_durations(kernel).median), percent_text(kernel->time_share));
+    if (limiter_text(account->limiter))
+        text = format("%s, limited by %s", text, limiter_text(account->limiter));
+    return text;
+}
+
+/* Copies that conflict in shared memory are split up, and L1 counts their sectors for each part. */
+static const char *why_sectors_differ(const struct kernel *kernel) {
+    if (has_async_copies(kernel) &&
+        figure_mean(kernel->counted, LOAD_SECTORS) > figure_mean(kernel->traced, LOAD_SECTORS))
+        return "L1 counts a cp.async's sectors again when it has to split the copy, as for bank "
+               "conflicts.";
+    return "The runs may have had other data, or the kernel calls printf or malloc, which are not "
+           "traced.";
 }
 
 static void say_agreement(struct sentences *out, const struct kernel *kernel) {
@@ -163,14 +197,13 @@ static void say_agreement(struct sentences *out, const struct kernel *kernel) {
             kernel->compared == 1 ? "its one launch"
                                   : format("all %s", counted(kernel->compared, "launch")));
     else if (kernel->agreement == DISAGREE)
-        SAY(out,
-            "Traced and counted L1 sectors differ in %s of %s (%s against %s a launch). The runs "
-            "may have had other data, or the kernel calls printf or malloc, which are not traced.",
+        SAY(out, "Traced and counted L1 sectors differ in %s of %s (%s against %s a launch). %s",
             count_text(kernel->differing), counted(kernel->compared, "launch"),
             ratio_text(figure_mean(kernel->traced, LOAD_SECTORS) +
                        figure_mean(kernel->traced, STORE_SECTORS)),
             ratio_text(figure_mean(kernel->counted, LOAD_SECTORS) +
-                       figure_mean(kernel->counted, STORE_SECTORS)));
+                       figure_mean(kernel->counted, STORE_SECTORS)),
+            why_sectors_differ(kernel));
     else if (kernel->agreement == DIFFERENT_LAUNCHES)
         SAY(out, "The runs launched this kernel and shape a different number of times, so its "
                  "trace and its counters are not joined.");
@@ -187,8 +220,8 @@ struct sentences kernel_narrative(const struct kernel *kernel) {
     }
     if (kernel->counted && !kernel->traced && !figure_sum(kernel->counted, LOAD_SECTORS) &&
         !figure_sum(kernel->counted, STORE_SECTORS))
-        SAY(&out, "L1 counted no global load or store. Atomics, textures and TMA are not in these "
-                  "counters.");
+        SAY(&out, "L1 counted no global load or store. Atomics, textures and bulk copies are not "
+                  "in these counters.");
     say_agreement(&out, kernel);
     EACH_ITEM (warning, warnings)
         *APPEND(out) = *warning;

@@ -12,10 +12,16 @@ const char *recording_summary(const struct recording *recording);
 /* Its name, shape and NVTX range on one line. */
 const char *kernel_title(const struct kernel *kernel);
 
+/* "5 launches of 434 µs, 24% of GPU time, limited by L2". NULL if it was not timed. */
+const char *kernel_time_text(const struct kernel *kernel);
+
 /* Per direction and level; then the warnings. */
 struct sentences kernel_narrative(const struct kernel *kernel);
 
-/* What the trace may have missed, and where time goes if not into sectors. */
+/* What the trace may have missed. */
+struct sentences blind_spot_warnings(const struct kernel *kernel);
+
+/* The same, and where time goes if not into sectors. */
 struct sentences kernel_warnings(const struct kernel *kernel);
 
 /* The share of a space's traffic that is waste, for a table. */

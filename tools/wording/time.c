@@ -32,7 +32,7 @@ const char *bandwidth_text(const struct time_account *account) {
 }
 
 /* Two digits are all that the model can stand for. */
-static const char *factor_text(double factor) {
+const char *factor_text(double factor) {
     if (factor < 9.95)
         return format("%.1fx", factor);
     double step = pow(10, floor(log10(factor)) - 1);

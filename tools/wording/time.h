@@ -10,6 +10,9 @@ const char *limiter_text(enum limiter limiter);
 /* "3,120 GB/s to and from DRAM, 65% of the card's peak". NULL if it was not measured. */
 const char *bandwidth_text(const struct time_account *account);
 
+/* "3.7x". */
+const char *factor_text(double factor);
+
 /* "About 3.7x faster (predicted)." NULL if nothing is predicted. */
 const char *speedup_text(const struct time_prediction *prediction);
 

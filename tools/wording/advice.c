@@ -1,0 +1,329 @@
+#include "tools/wording/advice.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/command.h"
+#include "common/map.h"
+#include "tools/analysis/figures.h"
+#include "tools/wording/access.h"
+#include "tools/wording/kernel.h"
+#include "tools/wording/time.h"
+
+#define NAME_WIDTH 48
+#define MOST_NAMED 2        /* kernels, in a remark */
+#define NOTABLE_SHARE 0.005 /* of GPU time */
+#define LARGE_SHARE 0.1
+#define MANY_LAUNCHES 100
+#define INFLATED_SHARE 0.05
+
+const char *const standing_names[STANDING_COUNT] = {
+    [STANDING_ADVISED] = "advised",  [STANDING_NO_FIX] = "no_fix",
+    [STANDING_BRIEF] = "brief",      [STANDING_LIBRARY] = "library",
+    [STANDING_SOUND] = "sound",      [STANDING_UNTRACED] = "untraced",
+    [STANDING_GRAPH] = "graph",      [STANDING_TENSOR_MAPS] = "tensor_maps",
+    [STANDING_BLIND] = "blind_spot", [STANDING_UNEXAMINED] = "unexamined"};
+
+static const char *name_of(const struct kernel *kernel) {
+    return short_name(kernel->recorded->name, NAME_WIDTH);
+}
+
+const char *saving_text(double nanoseconds) {
+    const double step = nanoseconds > 0 ? pow(10, floor(log10(nanoseconds)) - 1) : 1;
+    return duration_text(round(nanoseconds / step) * step);
+}
+
+static const char *share_text(const struct advice *advice, double nanoseconds) {
+    return percent_text(nanoseconds / advice->profile->time_ns);
+}
+
+/* "scale, blur and 3 more kernels", counting each kernel's shapes as one. */
+static const char *names_text(const kernel_set *kernels) {
+    struct map seen = {0};
+    struct sentences names = {0};
+    EACH_ITEM (kernel, *kernels) {
+        const size_t before = seen.count;
+        map_obtain(&seen, (uint64_t)(*kernel)->recorded->kernel_id, sizeof(uint64_t));
+        if (seen.count > before && names.count < MOST_NAMED)
+            *APPEND(names) = short_name((*kernel)->recorded->name, NAME_WIDTH * 2 / 3);
+    }
+    if (seen.count > MOST_NAMED)
+        SAY(&names, "%s", counted((int64_t)(seen.count - MOST_NAMED), "more kernel"));
+    map_clear(&seen, free);
+    return joined(&names, ", ", " and ");
+}
+
+static const char *served_text(const struct advice *advice, const struct advised_change *change) {
+    const struct kernel *first = change->served.items->kernel;
+    const char *launches = counted(change->launches, "launch");
+    bool one_name = true;
+    EACH_ITEM (kernel, change->kernels)
+        one_name &= (*kernel)->recorded->kernel_id == first->recorded->kernel_id;
+    if (change->kernels.count == 1)
+        return format("%s: %s.", name_of(first),
+                      kernel_time_text(first) ? kernel_time_text(first) : launches);
+    const char *text = format("%s: %s", names_text(&change->kernels), launches);
+    if (one_name)
+        text = format("%s in %zu shapes", text, change->kernels.count);
+    if (!isnan(change->time_ns))
+        text = format("%s, %s of GPU time", text, share_text(advice, change->time_ns));
+    if (one_name)
+        return format("%s. Below is block %s, grid %s.", text,
+                      size_text(first->recorded->shape.block),
+                      size_text(first->recorded->shape.grid));
+    return format("%s. Below is the first.", text);
+}
+
+static const char *untimed_gain_text(const struct advised_change *change) {
+    if (!change->served.items->gain->fix)
+        return "No time is predicted without durations.";
+    if (change->saved_cost <= 0)
+        return "It saves requests or lines, and no sectors. No time is predicted without "
+               "durations.";
+    return format("%s less traffic in %s (predicted): %s fewer sectors and wavefronts.",
+                  percent_text(change->saved_cost / change->cost),
+                  change->kernels.count == 1 ? "this kernel" : "these kernels",
+                  ratio_text(round(change->saved_cost)));
+}
+
+static const char *change_gain_text(const struct advice *advice,
+                                    const struct advised_change *change) {
+    const struct served_kernel *first = change->served.items;
+    if (isnan(change->speedup))
+        return untimed_gain_text(change);
+    const char *text = gain_speedup_text(first->kernel, first->gain);
+    if (change->served.count > 1 && !first->gain->prediction.is_range)
+        text = speedup_text(&(struct time_prediction){.speedup = change->speedup,
+                                                      .pays = change->worth == WORTH_PAYS});
+    if (change->worth != WORTH_PAYS)
+        return text;
+    return format("%s %s %s, %s of GPU time.", text,
+                  first->gain->prediction.is_range ? "The best estimate saves" : "Saves about",
+                  saving_text(change->saving_ns), share_text(advice, change->saving_ns));
+}
+
+/* The part of its line that a fix was found for. */
+static const struct line_part *target_of(const struct served_kernel *served) {
+    const line_parts parts = parts_of(served->line);
+    EACH_ITEM (part, parts)
+        if (part->site->access == served->gain->fix->target)
+            return part;
+    return parts.items;
+}
+
+static void word_evidence(struct worded_change *words, const struct served_kernel *served) {
+    const struct kernel_time *time = served->kernel->time;
+    if (!served->gain->fix) {
+        const struct sentences notes = time_notes(&time->launch, &time->account);
+        words->why = notes.count ? notes.items[0] : NULL;
+        return;
+    }
+    const struct line_part *part = target_of(served);
+    const struct site_totals *totals = &part->totals;
+    const struct site_row *row = part->site->row;
+    const struct worded_access access = word_access(part->site, totals);
+    words->rule = access.rule_text;
+    words->why = access.cause_text;
+    if (excess_of(totals))
+        words->why =
+            format("The %s takes %s a request, where %s would do. %s", site_kind(row),
+                   amount_text(ratio(totals->cost, totals->requests), cost_unit(row->space)),
+                   ratio_text(ratio(totals->ideal, totals->requests)), access.cause_text);
+    else if (row->space == SPACE_GLOBAL && row->op != OP_ATOMIC)
+        words->why =
+            format("The %s wastes no sector, but a request moves only %s, in %s.", site_kind(row),
+                   amount_text(ratio(totals->bytes, totals->requests), "byte"),
+                   amount_text(ratio(totals->lines, totals->requests), "line"));
+}
+
+struct worded_change word_change(const struct advice *advice, const struct advised_change *change) {
+    const struct served_kernel *first = change->served.items;
+    const struct site_row *site = first->gain->site;
+    const bool pays = change->worth == WORTH_PAYS;
+    struct worded_change words = {
+        .kind = gain_kind(first->gain),
+        .text = gain_text(first->kernel, first->gain),
+        .assumes = gain_assumes(first->kernel, first->gain),
+        .place = site->file ? site_place(site) : name_of(first->kernel),
+        .source = site->source,
+        .gain = change_gain_text(advice, change),
+        .kernels = served_text(advice, change),
+        .speedup = isnan(change->speedup) ? "-" : factor_text(change->speedup),
+        .saving = pays ? saving_text(change->saving_ns) : "-",
+        .share = pays ? share_text(advice, change->saving_ns) : "-",
+    };
+    word_evidence(&words, first);
+    return words;
+}
+
+static int64_t unjudged_kernels(const struct advice *advice) {
+    size_t count = 0;
+    for (enum standing standing = FIRST_UNJUDGED; standing < STANDING_COUNT; standing++)
+        count += advice->parts[standing].kernels.count;
+    return (int64_t)count;
+}
+
+static const char *conclusion_text(const struct advice *advice) {
+    const int64_t untimed = (int64_t)(advice->worthwhile - advice->paying);
+    const char *paying =
+        format("%s would save about %s (%s).", counted((int64_t)advice->paying, "change"),
+               saving_text(advice->saving_ns), share_text(advice, advice->saving_ns));
+    if (advice->paying && untimed)
+        return format("%s Another %s may pay.", paying, count_text(untimed));
+    if (advice->paying)
+        return paying;
+    if (untimed)
+        return format("%s would cut traffic, and may pay.", counted(untimed, "change"));
+    if (!advice->profile->recording->has_mode[MODE_LANES])
+        return "Advice needs a trace of addresses too.";
+    if (unjudged_kernels(advice) || advice->parts[STANDING_NO_FIX].kernels.count)
+        return "No change that would pay was found.";
+    return "No change to its memory accesses or grids would pay.";
+}
+
+const char *advice_headline(const struct advice *advice) {
+    const struct recording *recording = advice->profile->recording;
+    if (!recording->measured)
+        return "No launch was measured, so there is no advice.";
+    if (isnan(advice->profile->time_ns))
+        return format("%s traced, and none timed. %s", counted(recording->measured, "launch"),
+                      conclusion_text(advice));
+    return format("GPU time %s%s in %s. %s", advice->sampled ? "about " : "",
+                  duration_text(advice->profile->time_ns),
+                  counted(advice->timed_launches, "launch"), conclusion_text(advice));
+}
+
+const char *reading_command(const struct recording *recording, const char *verb) {
+    char command[PATH_MAX + 64] = "sectorlens";
+    command_append(command, sizeof command, verb);
+    if (strcmp(recording->path, DEFAULT_DATABASE) != 0)
+        command_append(command, sizeof command, recording->path);
+    if (recording->selection->recording == NEWEST_RECORDING)
+        return format("%s", command);
+    return format("%s --recording %lld", command, (long long)recording->id);
+}
+
+/* "12% of GPU time is in scale and blur". */
+static const char *part_text(const struct advice *advice, enum standing standing) {
+    const struct time_part *part = &advice->parts[standing];
+    const char *names = names_text(&part->kernels);
+    if (part->time_ns > 0)
+        return format("%s of GPU time is in %s", share_text(advice, part->time_ns), names);
+    return format("%s of %s", counted(part->launches, "launch"), names);
+}
+
+static const char *no_fix_text(const struct advice *advice) {
+    const struct time_part *part = &advice->parts[STANDING_NO_FIX];
+    const struct line_part *worst = parts_of(part->kernels.items[0]->lines.items).items;
+    const char *cause = word_access(worst->site, &worst->totals).cause;
+    return format("%s, whose waste may cost %s. The worst is the %s at %s%s.",
+                  part_text(advice, STANDING_NO_FIX), saving_text(part->waste_ns),
+                  site_kind(worst->site->row), site_place(worst->site->row),
+                  cause ? format(" (%s)", cause) : "");
+}
+
+/* A kernel can be slow with sound accesses, so the longest one says what limits it. */
+static const char *sound_text(const struct advice *advice) {
+    const kernel_set *kernels = &advice->parts[STANDING_SOUND].kernels;
+    const struct kernel *longest = kernels->items[0];
+    const char *what = part_text(advice, STANDING_SOUND);
+    EACH_ITEM (kernel, *kernels)
+        longest = (*kernel)->time_ns > longest->time_ns ? *kernel : longest;
+    if (isnan(longest->time_ns))
+        return format("%s, where no fix would cut much traffic.", what);
+    const struct time_account *account = &longest->time->account;
+    const char *limiter = limiter_text(account->limiter);
+    if (!limiter || longest->time_share < LARGE_SHARE)
+        return format("%s, where waste costs little time.", what);
+    if (account->limiter == LIMITER_DRAM && !isnan(account->share_of_peak))
+        limiter =
+            format("%s, at %s of the card's peak", limiter, percent_text(account->share_of_peak));
+    return format("%s, where waste costs little time. %s is limited by %s.", what,
+                  kernels->count == 1 ? "It" : name_of(longest), limiter);
+}
+
+static const char *brief_text(const struct advice *advice) {
+    const struct time_part *part = &advice->parts[STANDING_BRIEF];
+    const bool many =
+        part->time_ns > LARGE_SHARE * advice->profile->time_ns && part->launches >= MANY_LAUNCHES;
+    return format("%s of GPU time is in %s so brief that starting takes most of it.%s",
+                  share_text(advice, part->time_ns), counted(part->launches, "launch"),
+                  many ? " Only fewer launches would help: fuse or batch them." : "");
+}
+
+static const char *standing_text(const struct advice *advice, enum standing standing) {
+    const char *what = part_text(advice, standing);
+    switch (standing) {
+    case STANDING_NO_FIX:
+        return no_fix_text(advice);
+    case STANDING_BRIEF:
+        return brief_text(advice);
+    case STANDING_LIBRARY:
+        return format("%s, which came with libraries.", what);
+    case STANDING_SOUND:
+        return sound_text(advice);
+    case STANDING_UNTRACED:
+        return format("%s, with no trace.", what);
+    case STANDING_GRAPH:
+        return format("%s of GPU time is in graphs, which are timed whole, so changes to their "
+                      "kernels have no time. --mode exact,lanes times each node.",
+                      share_text(advice, advice->parts[standing].time_ns));
+    case STANDING_TENSOR_MAPS:
+        return format("%s, whose tensor-map TMA copies cannot be traced.", what);
+    case STANDING_BLIND:
+        return format("%s, where the trace misses some of the traffic.", what);
+    default:
+        return format("%s, beyond the worst few hundred; --all examines these too.", what);
+    }
+}
+
+static const char *standing_label(enum standing standing) {
+    if (standing >= FIRST_UNJUDGED)
+        return "Not judged";
+    return standing == STANDING_NO_FIX ? "No fix known" : "No change";
+}
+
+static void add(labelled_list *list, const char *label, const char *text) {
+    *APPEND(*list) = (struct labelled){.label = label, .text = text};
+}
+
+static void add_caveats(labelled_list *list, const struct advice *advice) {
+    const struct recording *recording = advice->profile->recording;
+    bool lineless = false;
+    for (size_t i = 0; i < advice->worthwhile; i++)
+        lineless |= !advice->changes.items[i].served.items->gain->site->file;
+    if (lineless)
+        add(list, "Note", "To get source lines, compile with nvcc -lineinfo.");
+    if (recording->measured && isnan(advice->profile->time_ns))
+        add(list, "Note",
+            "Without durations, changes are ranked by the traffic that they save, and some may "
+            "gain "
+            "no time. Durations need the GPU's counters: see `sectorlens doctor`.");
+    if (advice->inflated_share > INFLATED_SHARE)
+        add(list, "Note",
+            format(
+                "%s of GPU time is in launches that read 7 µs or more too long, as they do around "
+                "graphs and filters, so brief kernels may gain more than is said.",
+                percent_text(advice->inflated_share)));
+    if (advice->uncalibrated)
+        add(list, "Note", uncalibrated_text(advice->uncalibrated));
+}
+
+labelled_list advice_remarks(const struct advice *advice, bool all) {
+    const int64_t little = (int64_t)(advice->changes.count - advice->worthwhile);
+    labelled_list list = {0};
+    if (little && !all)
+        add(&list, "Not worth it",
+            format("%s %s a fix that would gain under %s (--all lists %s).",
+                   counted(little, "line"), little == 1 ? "has" : "have",
+                   percent_text(PAYING_SPEEDUP - 1), little == 1 ? "it" : "them"));
+    for (enum standing standing = STANDING_NO_FIX; standing < STANDING_COUNT; standing++) {
+        const struct time_part *part = &advice->parts[standing];
+        const bool slight =
+            part->time_ns > 0 && part->time_ns < NOTABLE_SHARE * advice->profile->time_ns;
+        if (part->kernels.count && (all || !slight))
+            add(&list, standing_label(standing), standing_text(advice, standing));
+    }
+    add_caveats(&list, advice);
+    return list;
+}
