@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import support
+
 FIELDS = "address iteration warp x iterations y z cost ideal allocation active".split()
 
 
@@ -53,3 +55,34 @@ def decode(blob: bytes) -> Iterator[Sample]:
             now["allocation"],
             {lane: now["address"] + sum(steps[:i]) for i, lane in enumerate(lanes)},
         )
+
+
+class Site(NamedTuple):
+    space: str
+    op: str
+    instruction: str
+    width: int
+
+
+def samples_of(database: object, condition: str = "1") -> list[tuple[Site, Sample]]:
+    """Every sample of the sites that meet an SQL condition."""
+    sql = f"SELECT space, op, instruction, width, samples FROM site_samples JOIN sites ON id = site_id WHERE {condition}"
+    return [(Site(*site), sample) for *site, blob in support.rows(database, sql) for sample in decode(blob)]
+
+
+def footprints(samples: list[tuple[Site, Sample]]) -> list[tuple[int, ...]]:
+    """The cost and the ideal that the analysis works out for each sample's addresses."""
+    lines = [
+        [
+            ["global", "shared", "local"].index(site.space),
+            ["load", "store", "atomic"].index(site.op),
+            ["plain", "async", "matrix", "remote", "bulk"].index(site.instruction),
+            site.width,
+            sum(1 << lane for lane in sample.addresses),
+            *(sample.addresses.get(lane, 0) for lane in range(32)),
+        ]
+        for site, sample in samples
+    ]
+    text = "".join(" ".join(map(str, line)) + "\n" for line in lines)
+    printed = support.run(support.BUILD / "tests/unit/print_footprints", input=text).stdout
+    return [tuple(map(int, line.split())) for line in printed.splitlines()]

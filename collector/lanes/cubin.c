@@ -74,14 +74,14 @@ static int by_name(const void *left, const void *right) {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* An instruction has 16 bytes, and starts with 12 bits of opcode. These are UTMALDG, UTMASTG and
- * UTMAREDG, as nvdisasm names them. */
+/* An instruction has 16 bytes, and starts with 9 bits that name its operation. These are UTMALDG,
+ * UTMASTG and UTMAREDG, as nvdisasm calls them. */
 static bool has_tensor_map_copy(struct span code) {
     for (size_t at = 0; at + 16 <= code.size; at += 16) {
         uint16_t opcode;
         memcpy(&opcode, code.bytes + at, sizeof opcode);
-        opcode &= 0xfff;
-        if (opcode == 0x5b4 || opcode == 0x3b5 || opcode == 0x3b6)
+        opcode &= 0x1ff;
+        if (opcode >= 0x1b4 && opcode <= 0x1b6)
             return true;
     }
     return false;

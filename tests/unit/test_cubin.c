@@ -52,6 +52,18 @@ TEST(linked_cubin_has_readable_kernels_and_a_callee) {
     cubin_free(&cubin);
 }
 
+TEST(only_copies_through_a_tensor_map_are_flagged) {
+    struct cubin cubin;
+    load(&cubin, CUBINS "/copies_90.cubin");
+    assert_int_equal(cubin.function_count, 9);
+    for (size_t i = 0; i < cubin.function_count; i++) {
+        const struct cubin_function *kernel = &cubin.functions[i];
+        assert_about(kernel->name,
+                     kernel->uses_tensor_maps == (strstr(kernel->name, "mapped_") != NULL));
+    }
+    cubin_free(&cubin);
+}
+
 /* Returns how many lines were found. The bytes are copied, so that a sanitizer knows their end. */
 static size_t read_mutant(const char *original, size_t size, uint64_t *seed) {
     static const char telling[] = {0, 1, 0x7f, (char)0x80, (char)0x90, (char)0xff};
@@ -99,6 +111,7 @@ int main(void) {
         cmocka_unit_test(cubins_of_equal_size_are_told_apart),
         cmocka_unit_test(without_line_information_there_are_only_functions),
         cmocka_unit_test(linked_cubin_has_readable_kernels_and_a_callee),
+        cmocka_unit_test(only_copies_through_a_tensor_map_are_flagged),
         cmocka_unit_test(damaged_cubins_are_read_safely),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,6 +61,18 @@ static void measure_shared(struct site_totals *totals, const struct site_row *si
     }
 }
 
+/* Lanes with one address take turns, and each turn pays for the sectors that it touches. So a
+ * sector costs as much as its most wanted address has lanes. */
+static int64_t atomic_sectors(const uint64_t address[WARP_SIZE], uint32_t active) {
+    uint64_t turns[WARP_SIZE];
+    EACH_LANE (lane, active) {
+        uint32_t earlier = alike(address, active, lane, UINT64_MAX) & ((1U << lane) - 1);
+        turns[lane] =
+            address[lane] / SECTOR_BYTES * WARP_SIZE + (unsigned)__builtin_popcount(earlier);
+    }
+    return distinct(turns, active, 1);
+}
+
 uint64_t local_placement(uint64_t address, unsigned lane) {
     return address / 4 * LINE_BYTES + (uint64_t)lane * 4 + address % 4;
 }
@@ -86,7 +98,8 @@ struct site_totals warp_footprint(const struct site_row *site, const uint64_t ad
     } else if (site->space == SPACE_LOCAL) {
         measure_local(&totals, site->width, address, active);
     } else {
-        totals.cost = distinct(address, active, SECTOR_BYTES);
+        totals.cost = site->op == OP_ATOMIC ? atomic_sectors(address, active)
+                                            : distinct(address, active, SECTOR_BYTES);
         totals.lines = distinct(address, active, LINE_BYTES);
         totals.ideal = howmany(totals.bytes, SECTOR_BYTES);
     }

@@ -88,10 +88,12 @@ static const char *why_no_fault(const struct stray *stray) {
 
 static const char *stray_text(const struct recording *recording, const struct stray *stray) {
     const struct site_row *site = &stray->site;
-    return format("In %s thread %s of block %s made a %s at %s, %s.%s It is at %s%s",
+    /* A shared address is an offset, which `whereabouts` gives in better words. */
+    const char *address = site->space == SPACE_SHARED ? "" : format(" at %s", stray->address);
+    return format("In %s thread %s of block %s made a %s%s, %s.%s It is at %s%s",
                   launch_text(recording, stray->launch_id, stray->kernel),
                   triple_text(stray->thread), triple_text(stray->block), site_kind(site),
-                  stray->address, whereabouts(stray), why_no_fault(stray), site_place(site),
+                  address, whereabouts(stray), why_no_fault(stray), site_place(site),
                   site->source ? format(": %s", site->source) : ".");
 }
 
