@@ -60,8 +60,9 @@ const struct site_row *site_of(const struct launch *launch, const struct table_o
         map_obtain(&sites, hash_bytes(0, identity, sizeof identity), sizeof *site);
     if (site && !site->row.function) {
         const struct function_row *holder = code ? obtain_function(code) : NULL;
+        /* The holder's id tells whether its source was found, which the site's row shows too. */
         site->row = (struct site_row){
-            .id = id_from_hash(site->key),
+            .id = id_from_hash(site->key) ^ (holder ? holder->id : 0),
             .function = holder ? holder->name : "(driver code)",
             .pc = (uint32_t)pc,
             .width = kind.instruction == INSTRUCTION_BULK ? BULK_WIDTH : MAX(kind.width, 1),

@@ -70,6 +70,19 @@ class Lanes(Case):
         self.assertEqual((function, pc, pathlib.Path(file).name), ("first_kernel", 16, "lines.cu"))
         self.assertEqual(source, pathlib.Path(file).read_text().splitlines()[line - 1].strip())
 
+    def test_text_of_a_cupy_kernel_comes_from_its_cache(self):
+        cubin = CUBIN.with_name("vanished_90.cubin")
+        kept = self.folder / ".cupy/kernel_cache/0123abcd.cubin.cu"
+        self.trace("raw_kernel:1", STANDIN_CUBIN=cubin, HOME=self.folder)
+        kept.parent.mkdir(parents=True)
+        kept.write_text("  the text\n" * 3)
+        self.trace("raw_kernel:1", STANDIN_CUBIN=cubin, HOME=self.folder)
+        self.trace("raw_kernel:1", STANDIN_CUBIN=cubin, CUPY_CACHE_DIR=kept.parent)
+        self.assertEqual(
+            self.query("SELECT file, source FROM site_summary ORDER BY launch_id"),
+            [("/vanished/0123abcd.cubin.cu", None), *[(str(kept), "the text")] * 2],
+        )
+
     def test_full_table_loses_only_the_launch_that_overflowed(self):
         self.trace("fill:1 sprawling:2 fill:3", table_size=16)
         self.assertEqual(self.outcomes(), ["measured", "table_full", "measured"])

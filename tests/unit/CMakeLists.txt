@@ -34,7 +34,9 @@ foreach(sm 75 90)
 endforeach()
 nvcc("${folder}/plain_90.cubin" "${source}" --cubin -arch=sm_90)
 nvcc("${folder}/copies_90.cubin" copies.cu --cubin -arch=sm_90)
-add_custom_target(cubins ALL DEPENDS ${cubins} "${folder}/plain_90.cubin" "${folder}/copies_90.cubin")
+nvcc("${folder}/vanished_90.cubin" vanished.cu --cubin -arch=sm_90 -lineinfo)
+add_custom_target(cubins ALL DEPENDS ${cubins} "${folder}/plain_90.cubin" "${folder}/copies_90.cubin"
+                  "${folder}/vanished_90.cubin")
 
 unit_test(test_cubin collector_pure)
 target_compile_definitions(test_cubin PRIVATE CUBINS="${folder}")
