@@ -19,18 +19,18 @@ static struct slice between(const char *function, const char *prefix, const char
 }
 
 /* PyTorch joins an operator and its overload with '_', which also joins an operator's own words.
- * An overload begins with a capital, as in add_Tensor, or with one of a few words. */
-static bool begins_overload(const char *text, size_t length) {
+ * An overload begins with a capital, as in add_Tensor, or with one of a few words; or it follows
+ * the '_' that ends an in-place operator. `text` is what comes after a '_'. */
+static bool begins_overload(const char *text) {
     static const char *const words[] = {
-        "out",   "dim",    "dims",    "dtype",      "device",    "int",     "other",
-        "self",  "vec",    "names",   "src",        "value",     "source",  "stable",
-        "start", "values", "input",   "from",       "to",        "low",     "high",
-        "float", "tensor", "default", "correction", "generator", "dimname", "p"};
-    size_t word = 0;
-    while (word < length && text[word] != '_')
-        word++;
-    return word && (isupper((unsigned char)*text) ||
-                    find_word((struct slice){text, word}, words, COUNT_OF(words)) >= 0);
+        "out",   "output",  "grad_input", "dim",    "dims",  "dimname", "names",
+        "dtype", "device",  "int",        "float",  "other", "self",    "vec",
+        "src",   "source",  "value",      "values", "start", "stable",  "input",
+        "low",   "padding", "correction", "two",    "p"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (starts_with(text, words[i]) && !isalnum((unsigned char)text[strlen(words[i])]))
+            return true;
+    return isupper((unsigned char)*text) || (text[-2] == '_' && islower((unsigned char)*text));
 }
 
 char *operator_of_function(const char *function) {
@@ -40,8 +40,7 @@ char *operator_of_function(const char *function) {
     if (!name.length)
         return NULL;
     while (length < name.length &&
-           (name.text[length] != '_' ||
-            !begins_overload(name.text + length + 1, name.length - length - 1)))
+           (name.text[length] != '_' || !begins_overload(name.text + length + 1)))
         length++;
     return asprintf(&text, "aten::%.*s", (int)length, name.text) < 0 ? NULL : text;
 }
