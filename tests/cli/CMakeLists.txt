@@ -1,4 +1,4 @@
-foreach(name test_causes test_comparing test_docs test_formats test_model test_page test_recordings test_reports)
+foreach(name test_advise test_causes test_comparing test_docs test_formats test_model test_page test_recordings test_reports)
   python_test(${name} cli)
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "${COMMAND_KEEPS_ITS_MEMORY}")
 endforeach()

@@ -288,6 +288,33 @@ class Reports(simulated.Case):
             prose("report", db),
         )
 
+    def test_tma_is_named_only_where_it_is_used(self):
+        db = self.database([copy()], *BOTH)
+        simulated.change(db, "UPDATE launches SET l2_read_sectors = 5000 WHERE trace_id IS NULL")
+        simulated.change(
+            db,
+            "INSERT OR REPLACE INTO traces (id, uses_tensor_maps) SELECT trace_id, 0 FROM launches "
+            "WHERE trace_id",
+        )
+        self.assertIn("Blind spot", prose("report", db))
+        self.assertNotIn("TMA", prose("report", db) + prose("advise", db))
+        simulated.change(db, "UPDATE traces SET uses_tensor_maps = 1, child_grids = 2")
+        self.assertRegex(
+            prose("report", db), "copies with tensor-map TMA.* up to 2 grids from the device"
+        )
+        self.assertRegex(prose("advise", db), "Not judged 100% .* TMA")
+
+    def test_the_doubled_sectors_of_cp_async_are_its_own(self):
+        db = self.database([copy()], *BOTH)
+        simulated.change(db, "UPDATE sites SET instruction = 'async' WHERE op = 'load'")
+        simulated.change(
+            db,
+            "UPDATE launches SET load_sectors = 192, l2_read_sectors = 384 WHERE trace_id IS NULL",
+        )
+        text = prose("report", db) + prose("explain", db)
+        self.assertNotRegex(text, "TMA|texture|Blind spot|other data")
+        self.assertRegex(text, r"L1 192 .* L2 384 .*\(384 against 192 a launch\): a cp.async")
+
     def test_explain_shows_the_line_the_lanes_and_the_mixture(self):
         text = prose(
             "explain",
@@ -346,6 +373,7 @@ class Reports(simulated.Case):
             ["report", db, "--launches"],
             ["report", db, "--group-by", "nvtx"],
             ["explain", db],
+            ["advise", db, "--all"],
             ["diff", old, db],
             ["check", db, "--min-efficiency", 1, "--baseline", old],
         ]
@@ -402,6 +430,7 @@ class Files(simulated.Case):
             for command in (
                 ["report", path],
                 ["explain", path],
+                ["advise", path],
                 ["diff", good, path],
                 ["query", path, "SELECT 1"],
                 ["check", good, "--baseline", path],

@@ -1,4 +1,5 @@
 """`sectorlens record` around a program, and `doctor`."""
+import json
 import os
 import signal
 import unittest
@@ -31,6 +32,33 @@ class Record(Case):
             self.read_until(process, "ready")
             process.send_signal(number)
             self.assertEqual(self.finish(process, status=-number), "")
+
+    def advise(self, *arguments, **settings):
+        process = self.start(command=(SECTORLENS, "advise", *arguments), collector=False, **settings)
+        return (*process.communicate(), process.returncode)
+
+    @unittest.skipUnless(LANES, "built without lanes")
+    def test_advise_records_a_sample_in_both_modes_and_keeps_it(self):
+        text, errors, status = self.advise("--", PROGRAM, *["fill:2"] * 7)
+        self.assertRegex(errors, "run 1 of 2: timing.*\n.*run 2 of 2: tracing")
+        self.assertEqual((text.count("fill:2"), status), (7, 0))
+        self.assertRegex(text, "\nGPU time about .* in 7 launches")
+        sql = "SELECT mode, count(*) FROM launch_summary WHERE status = 'measured' GROUP BY mode"
+        self.assertEqual(self.query(sql), [("counters", 5), ("lanes", 5)])
+
+    @unittest.skipUnless(LANES, "built without lanes")
+    def test_advise_keeps_the_programs_output_out_of_json_and_ends_as_it_did(self):
+        flags = ("--format", "json", "-o", "a.db", "--", "sh", "-c", '"$0" fill:2; exit 3', PROGRAM)
+        text, errors, status = self.advise(*flags)
+        self.assertEqual((len(json.loads(text)["runs"]), status), (2, 3))
+        self.assertIn("fill:2", errors)
+
+    @without_driver
+    @unittest.skipUnless(LANES, "built without lanes")
+    def test_advise_traces_alone_where_counters_are_locked(self):
+        text, errors, status = self.advise("--", PROGRAM, "fill:2", STANDIN_START_ERROR=35)
+        self.assertIn("so recording in lanes mode", errors)
+        self.assertEqual(("1 launch traced, and none timed" in text, status), (True, 0))
 
     def test_the_closing_line(self):
         process = self.start(command=(SECTORLENS, "record", "-o", "a b.db", "-c", "2", PROGRAM), collector=False)

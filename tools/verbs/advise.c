@@ -59,18 +59,26 @@ static bool names_a_program(int argc, char **argv) {
     return false;
 }
 
+/* On some disks every file is executable, so a database, even a damaged one, is told apart first.
+ */
+static bool is_program(const char *name) {
+    if (is_database(name) || strstr(file_name(name), ".db"))
+        return false;
+    return missing_program(name) == 0 || missing_program(format("./%s", name)) == 0;
+}
+
 int verb_advise(int argc, char **argv) {
     static const struct option options[] = {
         READING_OPTIONS, {"all", no_argument, NULL, ALL}, HELP_OPTION};
     static struct asked asked = {.reading.last_format = FORMAT_MARKDOWN};
     if (names_a_program(argc, argv))
         return record_and_advise(argc, argv, &asked);
+    if (argc > 1 && is_program(argv[1]))
+        die("%s is a program, and no recording; to record it, put -- before it", argv[1]);
     for (int option; (option = next_option(argc, argv, "k:o:", options)) != -1;) {
         reading_option(&asked.reading, option);
         asked.all |= option == ALL;
     }
-    if (optind < argc && !is_database(argv[optind]) && missing_program(argv[optind]) == 0)
-        die("%s is a program, and no recording; to record it, put -- before it", argv[optind]);
     give_advice(profile_argument(argc, argv, &asked.reading.selection), &asked);
     return 0;
 }
