@@ -80,6 +80,17 @@ static void add_frame(struct place *place, const struct raw_frame *raw, const ch
     place->outermost = frame;
 }
 
+/* For an inlined function with no linkage name, addr2line gives the name of the outermost one. */
+static void drop_borrowed_name(struct place *place) {
+    struct host_frame_row *inner = place->innermost;
+    const struct host_frame_row *outer = place->outermost;
+    if (inner == outer || !inner->function || !outer->function ||
+        strcmp(inner->function, outer->function) != 0)
+        return;
+    free((char *)inner->function);
+    inner->function = NULL;
+}
+
 /* Frames of one object. */
 struct question {
     const struct raw_frame *frames[MAX_ADDRESSES];
@@ -89,7 +100,9 @@ struct question {
 
 static void take_answer(void *context, size_t position, const struct code_line *line) {
     const struct raw_frame *raw = ((const struct question *)context)->frames[position];
-    add_frame(place_of(raw), raw, line->function, line->file, line->line);
+    struct place *place = place_of(raw);
+    add_frame(place, raw, line->function, line->file, line->line);
+    drop_borrowed_name(place);
 }
 
 /* Takes the frames that are yet to be asked about, of the first object that has any. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "collector/program/names.h"
+#include "common/paths.h"
 
 #define DEVICE_STUB "__device_stub_"
 
@@ -23,10 +24,10 @@ static struct slice between(const char *function, const char *prefix, const char
  * the '_' that ends an in-place operator. `text` is what comes after a '_'. */
 static bool begins_overload(const char *text) {
     static const char *const words[] = {
-        "out",   "output",  "grad_input", "dim",    "dims",  "dimname", "names",
-        "dtype", "device",  "int",        "float",  "other", "self",    "vec",
-        "src",   "source",  "value",      "values", "start", "stable",  "input",
-        "low",   "padding", "correction", "two",    "p"};
+        "out",   "output",  "grad_input", "dim",    "dims",      "dimname",  "names",
+        "dtype", "device",  "int",        "float",  "other",     "self",     "vec",
+        "src",   "source",  "value",      "values", "start",     "stable",   "input",
+        "low",   "padding", "correction", "two",    "tensor_lr", "no_stats", "p"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (starts_with(text, words[i]) && !isalnum((unsigned char)text[strlen(words[i])]))
             return true;
@@ -53,9 +54,12 @@ static char *autograd_node_of(const char *function) {
 }
 
 /* nvcc turns `fill<<<>>>` into a call of a host function named fill, with the kernel's own lines,
- * which calls __device_stub__Z4fillPf. The first may have left the stack by a tail call. */
-static bool stands_for_kernel(const char *function, const char *stub) {
-    char *base = function && stub ? name_base(function) : NULL;
+ * which calls __device_stub__Z4fillPf. The first may have left the stack by a tail call, or have
+ * lost its name by being inlined. */
+static bool stands_for_kernel(const struct host_frame_row *frame, const char *stub) {
+    if (!frame->function)
+        return !frame->source || !strstr(frame->source, ">>>");
+    char *base = name_base(frame->function);
     char *mangled;
     if (!base || asprintf(&mangled, "%zu%s", strlen(base), base) < 0)
         mangled = NULL;
@@ -69,13 +73,12 @@ static const struct host_frame_row *find_origin(const struct stack_row *stack) {
     const char *stub = NULL;
     for (size_t i = 0; i < stack->count; i++) {
         const struct host_frame_row *frame = stack->frames[i];
-        if (frame->function && strstr(frame->function, DEVICE_STUB)) {
+        if (frame->function && strstr(frame->function, DEVICE_STUB))
             stub = stub ? stub : frame->function;
-            continue;
-        }
-        if (frame->is_own && !stands_for_kernel(frame->function, stub))
+        else if (frame->is_own && !(stub && stands_for_kernel(frame, stub)))
             return frame;
-        stub = NULL;
+        else if (!frame->file || !source_is_generated(frame->file))
+            stub = NULL;
     }
     return NULL;
 }

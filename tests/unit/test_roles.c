@@ -60,6 +60,17 @@ TEST(the_kernels_host_function_is_no_origin) {
     assert_ptr_equal(roles_of(after_tail_call, 3).origin, &after_tail_call[2]);
 }
 
+TEST(nor_is_it_when_inlining_took_its_name) {
+    const struct host_frame_row stub = {.function = "__device_stub__Z4fillPf"};
+    const struct host_frame_row wrapper = {.file = "/tmp/tmpxft_1-6_fill.cudafe1.stub.c"};
+    const struct host_frame_row kernel = {.source = "{", .is_own = true};
+    const struct host_frame_row caller = {.source = "fill<<<1, 32>>>(p);", .is_own = true};
+    const struct host_frame_row frames[] = {stub, wrapper, kernel, caller};
+    const struct host_frame_row after_tail_call[] = {stub, caller};
+    assert_ptr_equal(roles_of(frames, COUNT_OF(frames)).origin, &frames[3]);
+    assert_ptr_equal(roles_of(after_tail_call, 2).origin, &after_tail_call[1]);
+}
+
 TEST(whose_code_it_is) {
     assert_true(source_is_own("/home/a/train.py"));
     assert_true(source_is_own("/tmp/ipykernel_7/123.py"));
@@ -77,6 +88,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(operators_lose_their_overloads),
                                        cmocka_unit_test(the_outermost_operator_within_a_node),
                                        cmocka_unit_test(the_kernels_host_function_is_no_origin),
+                                       cmocka_unit_test(nor_is_it_when_inlining_took_its_name),
                                        cmocka_unit_test(whose_code_it_is)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
