@@ -14,11 +14,10 @@ all:
 
 demo: all
 	@if "$(SECTORLENS)" doctor 2>&1 | grep -q 'GPU 0 is'; then \
-	  "$(SECTORLENS)" record -o "$(BUILD)/demo.db" -- "$(BUILD)/workloads/matrix_fill" 8 32 4 32 && \
-	  "$(SECTORLENS)" report "$(BUILD)/demo.db"; \
+	  "$(SECTORLENS)" advise -o "$(BUILD)/demo.db" -- "$(BUILD)/workloads/matrix_fill" 32 32 32 32; \
 	else \
-	  printf '\nThere is no GPU to record on, so this reports on a recording made on an H100.\n\n'; \
-	  "$(SECTORLENS)" report tests/recordings/matrix_fill-counters.db; \
+	  printf '\nThere is no GPU to record on, so this advises on the recording from the tutorial.\n\n'; \
+	  "$(SECTORLENS)" advise tests/recordings/tutorial-before.db; \
 	fi
 
 test: all

@@ -139,6 +139,8 @@ void print_source(FILE *out, const struct kernel *kernel, const source_text *tex
         note = format("%s Shared memory counts wavefronts in place of sectors.", note);
     if (rows.count && !rows.items->file)
         note = format("%s To get its source, compile with nvcc -lineinfo.", note);
+    else if (!text->count && !kernel->lines.items->row->source)
+        note = format("%s The source file could not be read where this was recorded.", note);
     else if (!text->count)
         note = format("%s The recording has only the lines with accesses.", note);
     fputc('\n', out);
