@@ -9,6 +9,8 @@
 #include "tools/analysis/library.h"
 #include "tools/analysis/ranking.h"
 
+#define UNSURE_SPEEDUP 1.5 /* at the far end of a range whose best estimate does not pay */
+
 bool needs_explaining(const struct kernel *kernel) {
     return kernel->lines.count && !kernel_is_library(kernel);
 }
@@ -203,6 +205,14 @@ static void rank_by_saving(struct advice *advice, struct profile *profile) {
             served->line = line_of(served->kernel, served->gain->site);
 }
 
+static bool is_held_up(const struct kernel *kernel) {
+    const struct time_account *account = &kernel->time->account;
+    if (account->limiter == LIMITER_ATOMICS)
+        return true;
+    return !isnan(kernel->time_ns) && !isnan(account->busy_multiprocessors) &&
+           2 * account->busy_multiprocessors <= (double)kernel->recorded->device->multiprocessors;
+}
+
 static enum standing standing_of(const struct kernel *kernel, bool has_nodes) {
     const struct blind_spots spots = blind_spots_of(kernel);
     if (kernel->advised)
@@ -219,7 +229,11 @@ static enum standing standing_of(const struct kernel *kernel, bool has_nodes) {
         return STANDING_LIBRARY;
     if (needs_explaining(kernel) && !kernel->examined)
         return STANDING_UNEXAMINED;
-    return kernel->waste_ns > 0 ? STANDING_NO_FIX : STANDING_SOUND;
+    if (kernel->waste_ns > 0)
+        return STANDING_NO_FIX;
+    if (is_held_up(kernel))
+        return STANDING_HELD_UP;
+    return without_waste(kernel).most > UNSURE_SPEEDUP ? STANDING_UNSURE : STANDING_SOUND;
 }
 
 static void account_for_time(struct advice *advice) {

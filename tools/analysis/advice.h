@@ -37,8 +37,9 @@ struct advised_change {
 /* What advice has to say of a kernel. */
 enum standing {
     STANDING_ADVISED,
-    STANDING_NO_FIX, /* its waste costs time, and no fix removes it */
-    STANDING_BRIEF,  /* launch overhead limits it */
+    STANDING_NO_FIX,  /* its waste costs time, and no fix removes it */
+    STANDING_HELD_UP, /* by atomics or by a grid that leaves SMs idle, and no fix helps */
+    STANDING_BRIEF,   /* launch overhead limits it */
     STANDING_LIBRARY,
     STANDING_SOUND,
 
@@ -46,7 +47,8 @@ enum standing {
     STANDING_UNTRACED,
     STANDING_GRAPH, /* timed as a whole, and traced node by node */
     STANDING_TENSOR_MAPS,
-    STANDING_BLIND, /* other traffic that the trace cannot see */
+    STANDING_BLIND,  /* other traffic that the trace cannot see */
+    STANDING_UNSURE, /* the model cannot account for its time, and its waste may be why */
     STANDING_UNEXAMINED,
     STANDING_COUNT
 };

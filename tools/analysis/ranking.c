@@ -96,8 +96,7 @@ static double suspected_waste(const struct kernel *kernel) {
     return sectors > 0 ? waste / sectors : 0;
 }
 
-/* What the kernel would save if no access wasted anything, provided that that pays. */
-static double waste_time(const struct kernel *kernel) {
+struct time_prediction without_waste(const struct kernel *kernel) {
     const struct timed_launch *launch = &kernel->time->launch;
     struct traced_launch ideal = launch->traced;
     ideal.sites = allocate(ideal.site_count, sizeof *ideal.sites);
@@ -111,6 +110,11 @@ static double waste_time(const struct kernel *kernel) {
     }
     const struct time_prediction prediction = time_predict(launch, &ideal);
     free(ideal.sites);
+    return prediction;
+}
+
+static double waste_time(const struct kernel *kernel) {
+    const struct time_prediction prediction = without_waste(kernel);
     return prediction.pays ? kernel->time_ns * (1 - 1 / prediction.speedup) : 0;
 }
 

@@ -14,7 +14,9 @@
 #define IN_BRIEF 10 /* more, a line each */
 #define CHANGE_LABEL 12
 #define REMARK_LABEL 14
-#define PLACE_WIDTH 32
+#define CHANGE_COLUMNS 7
+#define PLACE_WIDTH 24
+#define KERNEL_WIDTH 26
 
 static size_t listed(const struct advice *advice, bool all) {
     return all ? advice->changes.count : advice->worthwhile;
@@ -59,23 +61,37 @@ static void print_change(FILE *out, const struct advice *advice, size_t index) {
         text_paragraph(out, format("   %s", row->label), CHANGE_LABEL, row->text);
 }
 
+/* Without times, the columns for them are left out. */
+static void print_change_row(FILE *out, bool timed, const char *const cells[CHANGE_COLUMNS]) {
+    static const int widths[] = {2, -7, -5, -8, 21, PLACE_WIDTH, KERNEL_WIDTH};
+    static const int untimed_widths[] = {2, 21, PLACE_WIDTH, KERNEL_WIDTH};
+    if (timed)
+        text_row(out, widths, cells, CHANGE_COLUMNS);
+    else
+        TEXT_ROW(out, untimed_widths, cells[0], cells[4], cells[5], cells[6]);
+}
+
 void print_change_table(FILE *out, const struct advice *advice, size_t first, size_t end) {
-    static const int widths[] = {2, -7, -5, -8, 21, PLACE_WIDTH - 8, PLACE_WIDTH - 6};
+    const bool timed = advice->paying > first;
     if (first < end)
-        TEXT_ROW(out, widths, "", "saves", "share", "speed-up", "fix", "line", "kernel");
+        print_change_row(
+            out, timed,
+            (const char *[]){"", "saves", "share", "speed-up", "fix", "line", "kernel"});
     for (size_t i = first; i < end; i++) {
         const struct advised_change *change = &advice->changes.items[i];
         const struct worded_change words = word_change(advice, change);
-        TEXT_ROW(out, widths, format("%zu", i + 1), words.saving, words.share, words.speedup,
-                 words.kind, text_clipped(words.place, (size_t)widths[5]),
-                 short_name(change->served.items->kernel->recorded->name, (size_t)widths[6]));
+        const char *kernel = short_name(change->kernels.items[0]->recorded->name, KERNEL_WIDTH);
+        print_change_row(out, timed,
+                         (const char *[]){format("%zu", i + 1), words.saving, words.share,
+                                          words.speedup, words.kind,
+                                          text_clipped(words.place, PLACE_WIDTH), kernel});
     }
 }
 
 static const char *next_step(const struct advice *advice, size_t in_full, size_t count) {
     const struct recording *recording = advice->profile->recording;
     if (in_full < count)
-        return format("`%s -k KERNEL` shows a change in full, and `explain` its lanes.",
+        return format("`%s -k KERNEL` shows a change in full.",
                       reading_command(recording, "advise"));
     if (count || advice->parts[STANDING_NO_FIX].kernels.count)
         return format("`%s` shows each line's lanes and other fixes.",
@@ -151,7 +167,7 @@ static void put_items(FILE *out, const labelled_list *items) {
 
 void write_advice_markdown(FILE *out, const struct advice *advice, bool all) {
     const struct sentences troubles = troubles_of(advice->profile);
-    const labelled_list remarks = advice_remarks(advice, all);
+    labelled_list remarks = advice_remarks(advice, all);
     const char *gpu = gpu_of(advice->profile->recording);
     fputs("**", out);
     put_markdown(out, advice_headline(advice));
@@ -171,10 +187,11 @@ void write_advice_markdown(FILE *out, const struct advice *advice, bool all) {
             put_code(out, words.source);
         put_items(out, &rows);
     }
-    fputs("\n---\n\n", out);
-    put_items(out, &remarks);
     if (gpu)
-        put_items(out, &(labelled_list){.items = &(struct labelled){"GPU", gpu}, .count = 1});
+        *APPEND(remarks) = (struct labelled){.label = "GPU", .text = gpu};
+    if (remarks.count)
+        fputs("\n---\n\n", out);
+    put_items(out, &remarks);
 }
 
 static void put_served(struct json *json, const struct served_kernel *served) {

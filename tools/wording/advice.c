@@ -19,6 +19,7 @@
 
 const char *const standing_names[STANDING_COUNT] = {
     [STANDING_ADVISED] = "advised",  [STANDING_NO_FIX] = "no_fix",
+    [STANDING_HELD_UP] = "held_up",  [STANDING_UNSURE] = "unsure",
     [STANDING_BRIEF] = "brief",      [STANDING_LIBRARY] = "library",
     [STANDING_SOUND] = "sound",      [STANDING_UNTRACED] = "untraced",
     [STANDING_GRAPH] = "graph",      [STANDING_TENSOR_MAPS] = "tensor_maps",
@@ -156,13 +157,6 @@ struct worded_change word_change(const struct advice *advice, const struct advis
     return words;
 }
 
-static int64_t unjudged_kernels(const struct advice *advice) {
-    size_t count = 0;
-    for (enum standing standing = FIRST_UNJUDGED; standing < STANDING_COUNT; standing++)
-        count += advice->parts[standing].kernels.count;
-    return (int64_t)count;
-}
-
 static const char *conclusion_text(const struct advice *advice) {
     const int64_t untimed = (int64_t)(advice->worthwhile - advice->paying);
     const char *paying =
@@ -176,9 +170,7 @@ static const char *conclusion_text(const struct advice *advice) {
         return format("%s would cut traffic, and may pay.", counted(untimed, "change"));
     if (!advice->profile->recording->has_mode[MODE_LANES])
         return "Advice needs a trace of addresses too.";
-    if (unjudged_kernels(advice) || advice->parts[STANDING_NO_FIX].kernels.count)
-        return "No change that would pay was found.";
-    return "No change to its memory accesses or grids would pay.";
+    return "No change that would pay was found.";
 }
 
 const char *advice_headline(const struct advice *advice) {
@@ -222,13 +214,30 @@ static const char *no_fix_text(const struct advice *advice) {
                   cause ? format(" (%s)", cause) : "");
 }
 
+static const struct kernel *longest_of(const kernel_set *kernels) {
+    const struct kernel *longest = kernels->items[0];
+    EACH_ITEM (kernel, *kernels)
+        longest = (*kernel)->time_ns > longest->time_ns ? *kernel : longest;
+    return longest;
+}
+
+static const char *held_up_text(const struct advice *advice) {
+    const kernel_set *kernels = &advice->parts[STANDING_HELD_UP].kernels;
+    const struct kernel *longest = longest_of(kernels);
+    const char *what = part_text(advice, STANDING_HELD_UP);
+    const char *subject = kernels->count == 1 ? "It" : name_of(longest);
+    if (longest->time->account.limiter == LIMITER_ATOMICS)
+        return format("%s. %s is limited by atomics.", what, subject);
+    return format("%s. %s runs on only %s of the GPU's %s SMs.", what, subject,
+                  ratio_text(longest->time->account.busy_multiprocessors),
+                  count_text(longest->recorded->device->multiprocessors));
+}
+
 /* A kernel can be slow with sound accesses, so the longest one says what limits it. */
 static const char *sound_text(const struct advice *advice) {
     const kernel_set *kernels = &advice->parts[STANDING_SOUND].kernels;
-    const struct kernel *longest = kernels->items[0];
+    const struct kernel *longest = longest_of(kernels);
     const char *what = part_text(advice, STANDING_SOUND);
-    EACH_ITEM (kernel, *kernels)
-        longest = (*kernel)->time_ns > longest->time_ns ? *kernel : longest;
     if (isnan(longest->time_ns))
         return format("%s, where no fix would cut much traffic.", what);
     const struct time_account *account = &longest->time->account;
@@ -256,6 +265,11 @@ static const char *standing_text(const struct advice *advice, enum standing stan
     switch (standing) {
     case STANDING_NO_FIX:
         return no_fix_text(advice);
+    case STANDING_HELD_UP:
+        return held_up_text(advice);
+    case STANDING_UNSURE:
+        return format("%s, whose time the counts do not explain; waste may or may not be why.",
+                      what);
     case STANDING_BRIEF:
         return brief_text(advice);
     case STANDING_LIBRARY:
@@ -280,7 +294,7 @@ static const char *standing_text(const struct advice *advice, enum standing stan
 static const char *standing_label(enum standing standing) {
     if (standing >= FIRST_UNJUDGED)
         return "Not judged";
-    return standing == STANDING_NO_FIX ? "No fix known" : "No change";
+    return standing <= STANDING_HELD_UP ? "No fix known" : "No change";
 }
 
 static void add(labelled_list *list, const char *label, const char *text) {
@@ -311,12 +325,14 @@ static void add_caveats(labelled_list *list, const struct advice *advice) {
 
 labelled_list advice_remarks(const struct advice *advice, bool all) {
     const int64_t little = (int64_t)(advice->changes.count - advice->worthwhile);
+    const char *slight_gain = isnan(advice->profile->time_ns)
+                                  ? "cut little traffic"
+                                  : format("gain under %s", percent_text(PAYING_SPEEDUP - 1));
     labelled_list list = {0};
     if (little && !all)
         add(&list, "Not worth it",
-            format("%s %s a fix that would gain under %s (--all lists %s).",
-                   counted(little, "line"), little == 1 ? "has" : "have",
-                   percent_text(PAYING_SPEEDUP - 1), little == 1 ? "it" : "them"));
+            format("%s %s a fix that would %s (--all lists %s).", counted(little, "line"),
+                   little == 1 ? "has" : "have", slight_gain, little == 1 ? "it" : "them"));
     for (enum standing standing = STANDING_NO_FIX; standing < STANDING_COUNT; standing++) {
         const struct time_part *part = &advice->parts[standing];
         const bool slight =

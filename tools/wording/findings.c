@@ -92,8 +92,8 @@ static const char *stray_text(const struct recording *recording, const struct st
     const char *address = site->space == SPACE_SHARED ? "" : format(" at %s", stray->address);
     return format("In %s thread %s of block %s made a %s%s, %s.%s It is at %s%s",
                   launch_text(recording, stray->launch_id, stray->kernel),
-                  triple_text(stray->thread), triple_text(stray->block), site_kind(site),
-                  address, whereabouts(stray), why_no_fault(stray), site_place(site),
+                  triple_text(stray->thread), triple_text(stray->block), site_kind(site), address,
+                  whereabouts(stray), why_no_fault(stray), site_place(site),
                   site->source ? format(": %s", site->source) : ".");
 }
 
@@ -156,6 +156,8 @@ static const char *why_empty(const struct recording *recording) {
 }
 
 static const char *example_text(const struct finding *finding) {
+    if (finding->count == 1)
+        return short_name(finding->kernel->name, NAME_WIDTH);
     return format("%s, such as %s,", counted(finding->count, "kernel shape"),
                   short_name(finding->kernel->name, NAME_WIDTH));
 }
@@ -203,7 +205,8 @@ static const char *text_of(const struct recording *recording, const struct findi
                       example_text(finding), finding->count == 1 ? "is" : "are");
     case FINDING_SECTORS_DIFFER:
         return format("Traced and counted sectors differ for %s and agree for %s.",
-                      example_text(finding), count_text(finding->agreeing));
+                      example_text(finding),
+                      finding->agreeing ? counted(finding->agreeing, "other") : "no other");
     case FINDING_UNMATCHED:
         return unmatched_text(finding->name);
     case FINDING_EMPTY:

@@ -7,6 +7,7 @@
 #include "tools/analysis/figures.h"
 #include "tools/wording/time.h"
 
+#define UNEQUAL_TIMES 0.2 /* a mean this far from the median shows that the launches differ */
 #define TITLE_WIDTH 100
 
 /* A full warp of distinct lanes needs as many sectors as each lane has bytes. */
@@ -173,9 +174,14 @@ const char *kernel_time_text(const struct kernel *kernel) {
     const struct time_account *account = &kernel->time->account;
     if (isnan(kernel->time_ns))
         return NULL;
-    const char *text =
-        format("%s of %s, %s of GPU time", counted(launches_run(kernel->counted), "launch"),
-               duration_text(kernel_durations(kernel).median), percent_text(kernel->time_share));
+    const int64_t launches = launches_run(kernel->counted);
+    const double median = kernel_durations(kernel).median;
+    const double mean = kernel->time_ns / (double)launches;
+    const char *each = fabs(mean - median) > UNEQUAL_TIMES * median
+                           ? format("averaging %s", duration_text(mean))
+                           : format("of %s", duration_text(median));
+    const char *text = format("%s %s, %s of GPU time", counted(launches, "launch"), each,
+                              percent_text(kernel->time_share));
     if (limiter_text(account->limiter))
         text = format("%s, limited by %s", text, limiter_text(account->limiter));
     return text;
