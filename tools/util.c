@@ -50,3 +50,7 @@ char *format(const char *pattern, ...) {
 double ratio(int64_t dividend, int64_t divisor) {
     return dividend == UNKNOWN || divisor <= 0 ? NAN : (double)dividend / (double)divisor;
 }
+
+int by_number(const void *left, const void *right) {
+    return ORDER(*(const int64_t *)left, *(const int64_t *)right);
+}

@@ -34,6 +34,9 @@ void *list_append(void *items, size_t *count, size_t *capacity, size_t size);
                   : (void)0)
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For qsort, on int64_t or on addresses. */
+int by_number(const void *left, const void *right);
+
 struct sentences {
     const char **items;
     size_t count, capacity;

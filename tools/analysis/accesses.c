@@ -8,6 +8,8 @@
 
 #define MAX_COPIES 256
 #define MAX_BODIES 16
+#define LEAST_UNROLLED 8
+#define MANY_SITES 128
 #define MAX_INDEX_LOADS 32
 #define NO_STEP INT64_MIN
 
@@ -61,14 +63,21 @@ static int by_round(const void *left, const void *right) {
 struct attempt {
     struct copy *copies;
     size_t count;
-    const struct shape *shape;
+    const struct traced_launch *launch;
     struct loop loop;
     struct rule rule;
+    struct rule rough; /* for the copies in the order of their addresses; may be empty */
 };
+
+/* A tuned kernel has thousands of instructions, and their rules would lead to no advice. */
+static bool is_hurried(const struct traced_launch *launch, const struct site_totals *totals) {
+    return launch->site_count > MANY_SITES && 8 * excess_of(totals) < totals->cost;
+}
 
 static void fold(struct attempt *attempt, enum copy_order order) {
     free(attempt->loop.requests.items);
-    attempt->loop = loop_fold(attempt->copies, attempt->count, order, attempt->shape);
+    attempt->loop = loop_fold(attempt->copies, attempt->count, order, &attempt->launch->shape);
+    attempt->loop.hurried = is_hurried(attempt->launch, &attempt->loop.sum.totals);
 }
 
 static bool is_in_code_order(const struct attempt *attempt) {
@@ -88,6 +97,31 @@ static bool is_a_stencil(const struct attempt *attempt) {
            first->site->space == SPACE_GLOBAL && lane_step(attempt->copies) == first->site->width;
 }
 
+/* Whether some copies run less often than others, but in no warp by more than once. */
+static bool ends_within_a_body(const struct attempt *attempt) {
+    int64_t least = INT64_MAX;
+    int64_t most = 0;
+    for (size_t i = 0; i < attempt->count; i++) {
+        least = MIN(least, attempt->copies[i].site->totals.requests);
+        most = MAX(most, attempt->copies[i].site->totals.requests);
+    }
+    return least < most && most - least <= warps_in(&attempt->launch->shape) &&
+           !attempt->loop.straight;
+}
+
+/* For loops whose rounds are not the same in all warps. */
+static bool fits_renumbered(struct attempt *attempt, bool (*renumber)(struct loop *)) {
+    if (!renumber(&attempt->loop))
+        return false;
+    if (!rule_fit(&attempt->rule, &attempt->loop)) {
+        fold(attempt, BY_ADDRESS);
+        return false;
+    }
+    for (size_t i = 0; i < attempt->count; i++)
+        attempt->copies[i].first = UNKNOWN;
+    return true;
+}
+
 /* A compiler may reorder a body's instructions, so their addresses are the better guide. */
 static bool fits_one_rule(struct attempt *attempt) {
     fold(attempt, BY_ADDRESS);
@@ -95,15 +129,38 @@ static bool fits_one_rule(struct attempt *attempt) {
         return false;
     if (rule_fit(&attempt->rule, &attempt->loop))
         return true;
-    if (loop_pad_inner_rounds(&attempt->loop) && rule_fit(&attempt->rule, &attempt->loop)) {
-        for (size_t i = 0; i < attempt->count; i++)
-            attempt->copies[i].first = UNKNOWN;
+    attempt->rough = attempt->rule;
+    if (attempt->loop.hurried)
+        return false;
+    if (fits_renumbered(attempt, loop_pad_inner_rounds) ||
+        (attempt->loop.iterations <= MAX_ROUNDS && fits_renumbered(attempt, loop_align_ends)))
         return true;
+    if (ends_within_a_body(attempt)) {
+        fold(attempt, AS_ONE_BODY);
+        if (rule_fit(&attempt->rule, &attempt->loop))
+            return true;
     }
     if (is_in_code_order(attempt))
         return false;
     fold(attempt, BY_CODE);
     return rule_fit(&attempt->rule, &attempt->loop);
+}
+
+/* For copies that fits_one_rule has refused. */
+static bool fits_roughly(struct attempt *attempt) {
+    fold(attempt, BY_ADDRESS);
+    attempt->rule = attempt->rough;
+    return attempt->rule.rough ||
+           (!is_a_stencil(attempt) && rule_fit_most(&attempt->rule, &attempt->loop));
+}
+
+/* The instructions cannot tell, so the line has to: a loop's body computes, where a struct is
+ * copied whole or has its members named. A few neighbours are always fields. */
+static bool looks_like_fields(const struct attempt *attempt) {
+    const char *line = attempt->copies->site->site->source;
+    if (!attempt->loop.straight || attempt->count < LEAST_UNROLLED)
+        return attempt->loop.straight;
+    return line && (!strpbrk(line, "+-*(") || strstr(line, "].") || strstr(line, "->"));
 }
 
 static void add_access(struct explanation *explanation, struct attempt *attempt) {
@@ -114,6 +171,7 @@ static void add_access(struct explanation *explanation, struct attempt *attempt)
         .sum = attempt->loop.sum,
         .straight = attempt->loop.straight,
         .spread = attempt->loop.spread,
+.is_fields = looks_like_fields(attempt),
         .allocation = site->sample_count ? site->samples->allocation : (struct allocation_row){0},
         .rule = attempt->rule};
     free(attempt->loop.requests.items);
@@ -124,8 +182,8 @@ static bool busiest_has_a_rule(const struct attempt *attempt) {
     for (size_t i = 1; i < attempt->count; i++)
         if (attempt->copies[i].site->totals.lanes > busiest.site->totals.lanes)
             busiest = attempt->copies[i];
-    struct attempt alone = {.copies = &busiest, .count = 1, .shape = attempt->shape};
-    bool fits = fits_one_rule(&alone);
+    struct attempt alone = {.copies = &busiest, .count = 1, .launch = attempt->launch};
+    bool fits = fits_one_rule(&alone) || (attempt->loop.straight && fits_roughly(&alone));
     free(alone.loop.requests.items);
     return fits;
 }
@@ -143,7 +201,7 @@ static bool add_alternating(struct explanation *explanation, const struct attemp
         dealt[i % 2 * half + i / 2] = whole->copies[i];
     for (size_t i = 0; i < 2; i++) {
         parts[i] =
-            (struct attempt){.copies = dealt + i * half, .count = half, .shape = whole->shape};
+            (struct attempt){.copies = dealt + i * half, .count = half, .launch = whole->launch};
         fold(&parts[i], AS_GIVEN);
         fits = fits && dealt[0].site->totals.lanes > dealt[1].site->totals.lanes &&
                rule_fit(&parts[i].rule, &parts[i].loop);
@@ -192,8 +250,7 @@ static size_t count_bodies(const struct copy *copies, size_t count) {
 }
 
 static void add_accesses(struct explanation *explanation, struct copy *copies, size_t count) {
-    struct attempt attempt = {
-        .copies = copies, .count = count, .shape = &explanation->launch.shape};
+    struct attempt attempt = {.copies = copies, .count = count, .launch = &explanation->launch};
     if (count_bodies(copies, count) > MAX_BODIES) {
         split_by_body(explanation, copies, count);
         return;
@@ -203,11 +260,12 @@ static void add_accesses(struct explanation *explanation, struct copy *copies, s
         return;
     }
     const bool regular = count > 1 && busiest_has_a_rule(&attempt);
-    fold(&attempt, BY_ADDRESS);
-    if (!regular && rule_fit_rows(&attempt.rule, &attempt.loop, copies, count)) {
+    if (!regular && !attempt.loop.hurried &&
+        (fits_roughly(&attempt) || rule_fit_rows(&attempt.rule, &attempt.loop, copies, count))) {
         add_access(explanation, &attempt);
         return;
     }
+    fold(&attempt, BY_ADDRESS);
     if ((regular && add_alternating(explanation, &attempt)) ||
         split_by_lane_step(explanation, copies, count)) {
         free(attempt.loop.requests.items);
@@ -228,7 +286,7 @@ static void fit_the_rest(struct explanation *explanation) {
             count < MAX_INDEX_LOADS)
             loads[count++] = &access->rule;
     EACH_ITEM (access, explanation->accesses) {
-        if (access->rule.pattern.address)
+        if (access->rule.pattern.address || is_hurried(&explanation->launch, &access->sum.totals))
             continue;
         struct loop loop =
             loop_fold(access->copies, access->copy_count, BY_ADDRESS, &explanation->launch.shape);

@@ -10,10 +10,6 @@ const char *const cause_names[CAUSE_UNKNOWN + 1] = {
     "inactive_lanes", "block_shape", "interleaved", "misaligned",
     "strided",        "scattered",   NULL};
 
-static int by_value(const void *left, const void *right) {
-    return ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* Fills in the runs. Returns the shortest that the warp's ends cannot have cut, or the longest. */
 static int64_t measure_runs(struct verdict *verdict, uint32_t width) {
     uint64_t sorted[WARP_SIZE];
@@ -22,7 +18,7 @@ static int64_t measure_runs(struct verdict *verdict, uint32_t width) {
     int64_t shortest_inner = INT64_MAX;
     EACH_LANE (lane, verdict->sample->active)
         sorted[count++] = verdict->sample->address[lane];
-    qsort(sorted, count, sizeof *sorted, by_value);
+    qsort(sorted, count, sizeof *sorted, by_number);
     uint64_t starts[WARP_SIZE];
     for (size_t start = 0, end = 1; end <= count; end++) {
         if (end < count && sorted[end] - sorted[end - 1] <= width)

@@ -8,10 +8,6 @@
 #define CROWDED_BLOCK 4
 #define CROWDED_LAUNCH 256
 
-static int by_value(const void *left, const void *right) {
-    return ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* Walks the first block's first iterations. */
 static double crowding_in_block(const struct pattern *pattern) {
     const int64_t warps = (int64_t)howmany(volume(pattern->shape.block), WARP_SIZE);
@@ -26,7 +22,7 @@ static double crowding_in_block(const struct pattern *pattern) {
         EACH_LANE (lane, active)
             seen[count++] = address[lane];
     }
-    qsort(seen, count, sizeof *seen, by_value);
+    qsort(seen, count, sizeof *seen, by_number);
     for (size_t i = 1; i < count; i++)
         distinct += seen[i] != seen[i - 1];
     free(seen);

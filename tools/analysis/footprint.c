@@ -16,9 +16,11 @@ static bool is_first(uint32_t lanes, unsigned lane) {
 /* Of the aligned pieces of `size` bytes, a power of two. */
 static int64_t distinct(const uint64_t address[WARP_SIZE], uint32_t active, uint64_t size) {
     uint64_t seen[WARP_SIZE];
+    uint64_t highest = 0;
     int64_t count = 0;
     EACH_LANE (lane, active) {
-        int64_t at = count;
+        int64_t at = (address[lane] & -size) > highest ? 0 : count; /* lanes mostly rise */
+        highest = MAX(highest, address[lane] & -size);
         while (at && seen[at - 1] != (address[lane] & -size))
             at--;
         if (!at)

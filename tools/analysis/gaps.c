@@ -39,7 +39,7 @@ static enum gaps find_own_use(const struct access *access) {
             busiest = access->copies[i].site;
     const struct sample_row *first = earliest_sample(busiest);
     if ((walk && llabs(walk->bytes) < SECTOR_BYTES) || seen_in_sector(first, access))
-        return access->straight ? GAPS_OWN_INSTRUCTIONS : GAPS_OWN_ITERATIONS;
+        return access->is_fields ? GAPS_OWN_INSTRUCTIONS : GAPS_OWN_ITERATIONS;
     EACH_ACCESS (other, access->array)
         if (other != access && seen_in_sector(first, other))
             return GAPS_OWN_INSTRUCTIONS;
@@ -157,11 +157,22 @@ static void add_coverage(uint64_t covered[WARP_SIZE], const uint64_t starts[WARP
     }
 }
 
+/* Whether other threads, and later rounds, lie in their pieces of `bytes` as the first ones do. */
+static bool repeats_aligned(const struct rule *rule, int64_t bytes) {
+    for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
+         digit++) {
+        const bool walks = digit_is_in_loop(rule, digit) && digit->divisor == 1;
+        if (digit->bytes % bytes && !walks)
+            return false;
+    }
+    return !rule->twist && rule->row_bytes % bytes == 0;
+}
+
 bool thread_covers(const struct access *access, int64_t bytes) {
     const uint64_t all = (UINT64_C(1) << bytes) - 1;
     uint64_t starts[WARP_SIZE];
     uint64_t covered[WARP_SIZE] = {0};
-    if (!access->rule.pattern.address || access->rule.ragged)
+    if (!access->rule.pattern.address || access->rule.ragged || !repeats_aligned(&access->rule, bytes))
         return false;
     pattern_request(&access->rule.pattern, &(struct moment){0}, starts);
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)

@@ -25,17 +25,13 @@ static void note_aligned_neighbour(struct access *access) {
     }
 }
 
-static int by_value(const void *left, const void *right) {
-    return ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* Sorted, lanes that read one address become neighbours, which lets a wide load merge its phases.
  */
 static void note_paired_lanes(struct access *access) {
     struct sample_row sorted = *access->verdict.sample;
     if (sorted.active != ALL_LANES)
         return;
-    qsort(sorted.address, WARP_SIZE, sizeof *sorted.address, by_value);
+    qsort(sorted.address, WARP_SIZE, sizeof *sorted.address, by_number);
     const int64_t paired = warp_footprint(access->sum.site, sorted.address, ALL_LANES).cost;
     if (paired < sorted.cost)
         *APPEND(access->notes) = (struct note){.kind = NOTE_PAIRED_LANES, .number = paired};

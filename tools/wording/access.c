@@ -56,9 +56,11 @@ static void word_rule(struct worded_access *words, const struct site *site) {
     const struct access *access = site->access;
     const struct pattern *pattern = &access->rule.pattern;
     const int64_t base = base_of(access);
-    if (!pattern->address)
+    if (!pattern->address || access->rule.rough)
         return;
-    const expression index = divided_exactly(offset_by(pattern->address, -base), site->row->width);
+    /* Nothing says where a shared or local array starts, so its lowest element stands in. */
+    const int64_t start = site->row->space == SPACE_GLOBAL ? base : (int64_t)access->array->lowest;
+    const expression index = divided_exactly(offset_by(pattern->address, -start), site->row->width);
     words->rule = bytes_text(
         base_name(access), offset_by(rule_of_site(access, site->example), -base), &pattern->shape);
     words->index = index ? index_text(index) : NULL;
@@ -95,11 +97,10 @@ static const char *prediction_text(const struct fix *fix, const struct site *sit
 static struct worded_fix word_fix(const struct fix *fix, const struct site *site,
                                   const struct site_totals *totals) {
     const struct prediction *prediction = fix_prediction_at(fix, site->access);
-    const bool whole = totals != &site->totals;
+    const bool whole = totals->requests != site->totals.requests;
     const struct site_totals after =
         whole ? prediction->totals : fix_totals_at(fix, site->access, site->example);
-    const double launches =
-        ratio(totals->cost, whole ? site->access->sum.totals.cost : site->example->totals.cost);
+    const double launches = ratio(site->totals.requests, site->example->totals.requests);
     const uint32_t *block = fix->edit.block;
     struct worded_fix words = {.kind = fix_kind_names[fix->edit.kind],
                                .text = fix_text(fix),

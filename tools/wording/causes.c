@@ -69,7 +69,7 @@ static const char *gaps_text(enum gaps gaps) {
         return " The same thread comes back for the rest in later iterations.";
     case GAPS_OWN_INSTRUCTIONS:
         return " The same thread takes the bytes beside them with other instructions, as for a "
-               "struct's fields or an unrolled loop.";
+               "struct's fields.";
     case GAPS_OTHER_THREADS:
         return " Other threads use the bytes beside them, as when each goes down a column.";
     default:

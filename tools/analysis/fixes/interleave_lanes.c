@@ -2,6 +2,8 @@
  * to a kernel that treats all elements alike, so no other access may belong to a single thread. */
 #include "tools/analysis/fixes/method.h"
 
+#define LONGEST_CHUNK 16 /* a longer one is a row, which may well matter to the kernel */
+
 static bool takes_a_chunk(const struct access *access) {
     const struct verdict *verdict = &access->verdict;
     int64_t bytes = 0;
@@ -20,6 +22,8 @@ static void propose(struct proposals *proposals, const struct explanation *expla
     if (!takes_a_chunk(target))
         return;
     const int64_t elements = target->verdict.stride / target->sum.site->width;
+    if (elements > LONGEST_CHUNK && !target->is_fields)
+        return;
     EACH_ITEM (access, explanation->accesses) {
         const struct site_row *site = access->sum.site;
         const bool one_address =

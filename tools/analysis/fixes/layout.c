@@ -38,7 +38,8 @@ static uint64_t start_of(const struct access *access, const struct edit *edit) {
 static void move_sample(struct sample_row *sample, const void *context) {
     struct lanes lanes;
     int64_t moved[WARP_SIZE];
-    memcpy(lanes.of[THREAD_X], sample->address, sizeof sample->address);
+    lanes.of[THREAD_X].listed = true;
+    memcpy(lanes.of[THREAD_X].each, sample->address, sizeof sample->address);
     evaluate(context, &lanes, moved);
     memcpy(sample->address, moved, sizeof moved);
 }

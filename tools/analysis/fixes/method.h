@@ -35,7 +35,7 @@ struct method {
      * would cost if it wasted nothing. */
     double effort;
 
-    bool is_last_resort; /* dropped where another fix does better */
+    bool is_last_resort; /* dropped where a better fix settles the access */
 };
 
 #define DECLARE_METHOD(constant, name) extern const struct method name##_method;

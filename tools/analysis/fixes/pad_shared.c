@@ -41,9 +41,10 @@ static void propose(struct proposals *proposals, const struct explanation *expla
     const int64_t stride = target->verdict.rows_from_data ? 0 : target->verdict.stride;
     if (target->verdict.cause != CAUSE_BANK_CONFLICT || (!stride && !target->rule.pattern.address))
         return;
-    if (stride >= LEAST_ROW_BYTES)
+    const bool by_rows = is_row(target->array, stride);
+    if (stride >= LEAST_ROW_BYTES || by_rows)
         propose_pitch(proposals, target->array, stride);
-    if (stride != LINE_BYTES && stride)
+    if (stride != LINE_BYTES && stride && !by_rows)
         propose_pitch(proposals, target->array, LINE_BYTES);
 }
 

@@ -5,9 +5,8 @@
 #include "tools/analysis/fixes/method.h"
 
 #define MAX_PRIVATE_BYTES 49152
-#define UPDATES_PER_COPY                                                                           \
-    16 /* for each element, or clearing and adding up the copies costs more                        \
-        */
+/* For each element of a copy. With fewer, clearing and adding up the copies costs more. */
+#define UPDATES_PER_COPY 16
 
 static void propose(struct proposals *proposals, const struct explanation *explanation,
                     const struct access *target) {
@@ -42,10 +41,38 @@ static void keep_one_lane_an_address(struct sample_row *sample, const void *cont
                 sample->active &= ~(1U << lane);
 }
 
+/* Shared memory adds floats by loading, and swapping until that succeeds. This is the load. */
+static bool is_retried_with(const struct access *load, const struct access *atomic) {
+    return load->sum.site->op == OP_LOAD && load->array == atomic->array &&
+           load->sum.site->line == atomic->sum.site->line &&
+           load->sum.totals.requests == atomic->sum.totals.requests;
+}
+
+static bool is_retried(const struct access *atomic) {
+    EACH_ACCESS (load, atomic->array)
+        if (is_retried_with(load, atomic))
+            return true;
+    return false;
+}
+
+/* One lane succeeds on each address at a time, so there are as many times fewer tries as a first
+ * try has lanes on an address. */
+static struct prediction with_fewer_tries(const struct access *access,
+                                          const struct access *atomic) {
+    const struct sample_row *first = earliest_sample(atomic->copies->site);
+    const struct site_totals one = warp_footprint(atomic->sum.site, first->address, first->active);
+    const struct prediction combined = predict_from_samples(access, keep_one_lane_an_address, NULL);
+    const double share = ratio(one.bytes, one.lanes * atomic->sum.site->width);
+    return predict_totals(access, totals_scaled(&combined.totals, share), false);
+}
+
 static struct prediction rewrite(struct draft *draft, const struct access *access) {
     const struct edit *edit = &draft->edit;
     const struct site_totals *traced = &access->sum.totals;
     const uint32_t width = access->sum.site->width;
+    if (edit->scope == SCOPE_WARP && is_retried(draft->target) &&
+        (access == draft->target || is_retried_with(access, draft->target)))
+        return with_fewer_tries(access, draft->target);
     if (access != draft->target)
         return unchanged(access);
     if (edit->scope == SCOPE_WARP)

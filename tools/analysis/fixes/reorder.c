@@ -107,7 +107,8 @@ void propose_blocks(struct proposals *proposals, const struct explanation *expla
     for (size_t i = 0; i < (flat ? 1 : COUNT_OF(widths)); i++) {
         block[0] = flat ? area : widths[i];
         block[1] = MAX(area / block[0], 1);
-        if (volume(block) <= MAX_BLOCK_THREADS && (flat || block[0] <= widest))
+        const bool is_new = block[0] != shape->block[edit.axis];
+        if (is_new && volume(block) <= MAX_BLOCK_THREADS && (flat || block[0] <= widest))
             *APPEND(*proposals) = edit;
     }
 }

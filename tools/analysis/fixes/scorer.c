@@ -6,6 +6,7 @@
 #include "tools/analysis/fixes/method.h"
 
 #define MAX_TARGETS 12 /* for each kind */
+#define MANY_ACCESSES 100
 #define MAX_FIXES_AN_ACCESS 4
 #define LEAST_GAIN 0.04       /* of an access's score */
 #define LEAST_SCALED_GAIN 0.1 /* where the prediction is an estimate */
@@ -155,8 +156,9 @@ static bool is_helped_by_kind(const struct explanation *explanation, const struc
 
 static void try_kind(struct explanation *explanation, const struct access *const *targets,
                      enum fix_kind kind) {
+    const size_t most = explanation->accesses.count > MANY_ACCESSES ? 1 : MAX_TARGETS;
     struct proposals proposals = {0};
-    for (size_t i = 0, tried = 0; i < explanation->accesses.count && tried < MAX_TARGETS; i++) {
+    for (size_t i = 0, tried = 0; i < explanation->accesses.count && tried < most; i++) {
         struct fix best = {0};
         proposals.count = 0;
         if (targets[i]->verdict.sample && !is_helped_by_kind(explanation, targets[i], kind))
@@ -188,12 +190,22 @@ static int by_merit(const void *left, const void *right) {
                                         : ORDER(a->target, b->target);
 }
 
-/* A later fix is worth naming only as a real alternative to the first. */
+/* Whether it leaves the access next to no excess, and leaves the data where it is. */
+static bool settles(const struct fix *fix, const struct access *access) {
+    return 8 * excess_of(&fix_prediction_at(fix, access)->totals) <= excess_of(&access->sum.totals) &&
+           fix->edit.kind != FIX_TRANSPOSE_LAYOUT;
+}
+
+/* A later fix is worth naming only as a real alternative to the first. An access that wastes
+ * nothing is told only of the fix that its neighbour gets first. */
 static bool is_worth_listing(const struct fix *fix, const struct access *access) {
-    if (!helps(fix, access) || access->fixes.count == MAX_FIXES_AN_ACCESS)
+    const bool is_alternative = fix->target->fixes.count && fix->target->fixes.items[0] != fix;
+    if (!helps(fix, access) || access->fixes.count == MAX_FIXES_AN_ACCESS ||
+        (is_alternative && access != fix->target && !excess_of(&access->sum.totals)))
         return false;
     EACH_ITEM (better, access->fixes)
-        if ((*better)->edit.kind == fix->edit.kind || methods[fix->edit.kind]->is_last_resort ||
+        if ((*better)->edit.kind == fix->edit.kind ||
+            (methods[fix->edit.kind]->is_last_resort && settles(*better, access)) ||
             gain_at(fix, access) < gain_at(*better, access) / 2)
             return false;
     return true;

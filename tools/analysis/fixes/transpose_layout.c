@@ -8,8 +8,7 @@ static void propose(struct proposals *proposals, const struct explanation *expla
     const struct rule *rule = &target->rule;
     const bool is_matrix =
         verdict->cause == CAUSE_BANK_CONFLICT || verdict->other_axis ||
-        verdict->gaps == GAPS_OWN_ITERATIONS || verdict->gaps == GAPS_OTHER_THREADS ||
-        (verdict->gaps == GAPS_OWN_INSTRUCTIONS && rule->pattern.iterations >= WARP_SIZE);
+        verdict->gaps == GAPS_OWN_ITERATIONS || verdict->gaps == GAPS_OTHER_THREADS;
     if (!is_matrix || !rule_is_plain(rule) || verdict->stride <= target->sum.site->width ||
         target->array->widest != target->sum.site->width ||
         target->sum.site->instruction != INSTRUCTION_PLAIN)

@@ -34,6 +34,14 @@ static bool lines_up(const struct access *access, int64_t count) {
     return rule->origin % bytes == 0;
 }
 
+/* Gaps would grow, and a thread's own place in shared memory would be gone. */
+static bool allows_merging(const struct access *access, int64_t count) {
+    const struct site_row *site = access->sum.site;
+    if (runs_along_x(access))
+        return lines_up(access, count);
+    return !has_gaps(access) && !(site->space == SPACE_SHARED && site->op == OP_STORE);
+}
+
 static void propose_for_narrow_lanes(struct proposals *proposals,
                                      const struct explanation *explanation) {
     uint32_t widest = 1;
@@ -41,9 +49,7 @@ static void propose_for_narrow_lanes(struct proposals *proposals,
         widest = runs_along_x(access) ? MAX(widest, access->sum.site->width) : widest;
     const int64_t count = WIDEST / widest;
     EACH_ITEM (access, explanation->accesses)
-        if (runs_along_x(access)
-                ? !lines_up(access, count)
-                : access->sum.site->space == SPACE_SHARED && access->sum.site->op == OP_STORE)
+        if (!allows_merging(access, count))
             return;
     if (count > 1)
         *APPEND(*proposals) = (struct edit){.elements = count};

@@ -3,9 +3,9 @@
 
 #include "tools/analysis/fixes/method.h"
 
-/* Unrolled, a shorter row cannot be told from a struct's fields. */
-#define LEAST_UNROLLED_ROW 8
 #define LEAST_ROW 4
+#define CUSTOMARY_ROW 16
+#define FULL_GPU_THREADS 270000 /* as many as a large GPU holds at once */
 
 static bool is_innermost_loop(const struct rule *rule, const struct digit *digit) {
     return digit_is_in_loop(rule, digit) && digit->divisor == 1;
@@ -16,40 +16,65 @@ static bool walks_a_row(const struct access *access) {
     return walk && llabs(walk->bytes) < SECTOR_BYTES;
 }
 
+static bool writes_rows(const struct explanation *explanation) {
+    EACH_ITEM (access, explanation->accesses)
+        if (access->sum.site->op != OP_LOAD && walks_a_row(access))
+            return true;
+    return false;
+}
+
 /* No lane needs another's result only if the kernel reads each row once, and writes rows. */
 static bool needs_reduction(const struct explanation *explanation) {
-    bool writes_rows = false;
     EACH_ITEM (access, explanation->accesses) {
         const bool reads = access->sum.site->op == OP_LOAD;
         if (!reads && !walks_a_row(access))
             return true;
-        writes_rows |= !reads;
         EACH_ACCESS (other, access->array)
             if (reads && other->sum.site->op == OP_LOAD && walks_a_row(access) &&
                 walks_a_row(other) && other->sum.site->line != access->sum.site->line)
                 return true;
     }
-    return !writes_rows;
+    return !writes_rows(explanation);
+}
+
+/* False for a window, which other threads' windows overlap. */
+static bool is_own_row(const struct rule *rule, const struct digit *walk) {
+    for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
+         digit++)
+        if (digit->source != ITERATION && llabs(digit->bytes) < llabs(walk->bytes) * walk->size)
+            return false;
+    return true;
+}
+
+/* Starting a thread and combining its result cost about as much as a few elements. So each lane
+ * should keep four, or two where there is a row to write. A launch that cannot fill the GPU gains
+ * more from further lanes than that costs. */
+static int64_t lanes_for(double length, double threads, bool writes) {
+    const double most = writes ? (length + 1) / 2 : length / 4;
+    int64_t lanes = 2;
+    while (lanes < WARP_SIZE &&
+           (2 * (double)lanes <= most ||
+            (2 * (double)lanes <= length && 2 * (double)lanes * threads <= FULL_GPU_THREADS)))
+        lanes *= 2;
+    return lanes;
 }
 
 static void propose(struct proposals *proposals, const struct explanation *explanation,
                     const struct access *target) {
     const struct shape *shape = &explanation->launch.shape;
-    if (!has_gaps(target) || !walks_a_row(target))
+    const struct rule *rule = &target->rule;
+    const struct digit *walk = finest_digit(rule, is_innermost_loop);
+    if (!has_gaps(target) || !walks_a_row(target) || target->is_fields || !is_own_row(rule, walk))
         return;
-    const struct digit *walk = finest_digit(&target->rule, is_innermost_loop);
-    const double length = target->rule.ragged
-                              ? (double)target->sum.totals.lanes / (double)volume(shape->grid) /
-                                    (double)volume(shape->block)
-                              : (double)walk->size;
-    if (length < (target->straight ? LEAST_UNROLLED_ROW : LEAST_ROW) &&
-        !(target->rule.ragged && length >= 2))
-        return;
-    const int64_t lanes = INT64_C(1) << llround(log2(fmin(length, WARP_SIZE)));
-    if (shape->grid[0] <= INT32_MAX / lanes)
+    const double threads = (double)volume(shape->grid) * (double)volume(shape->block);
+    const double length =
+        rule->ragged ? (double)target->sum.totals.lanes / threads : (double)walk->size;
+    const int64_t lanes = lanes_for(length, threads, writes_rows(explanation));
+    if (length >= (rule->ragged ? 2 : LEAST_ROW) && shape->grid[0] <= INT32_MAX / lanes)
         *APPEND(*proposals) = (struct edit){.digit = *walk,
                                             .lanes = lanes,
                                             .elements = llround(length),
+                                            .is_customary = length >= CUSTOMARY_ROW,
                                             .reduces = needs_reduction(explanation)};
 }
 

@@ -1,10 +1,15 @@
 #include "tools/analysis/rules/bounds.h"
 
-#include <stdlib.h>
+#include "tools/util.h"
 
 __extension__ typedef __int128 wide;
 
 static const struct range anything = {-BOUNDLESS, BOUNDLESS};
+
+int64_t median_of(int64_t *values, size_t count) {
+    qsort(values, count, sizeof *values, by_number);
+    return values[count / 2];
+}
 
 void region_narrow(struct region *region, enum variable which, struct range range) {
     region->of[which] = range;
@@ -106,6 +111,31 @@ struct range range_of(expression value, const struct region *region) {
     if (a.high == BOUNDLESS || b.high == BOUNDLESS)
         return anything;
     return range_from_corners(value->operation, a, b);
+}
+
+static expression reduced_division(enum operation operation, expression value, int64_t divisor,
+                                   const struct region *region) {
+    expression quotient;
+    expression rest;
+    split_multiples(simplified(value), divisor, &quotient, &rest);
+    const struct range range = range_of(rest, region);
+    if (range.low < 0 || range_of(quotient, region).low < 0)
+        return operate(operation, value, constant(divisor));
+    if (operation == MODULO)
+        return range.high < divisor ? rest : modulo(rest, divisor);
+    return range.high < divisor ? quotient : plus(quotient, over(rest, divisor));
+}
+
+expression reduced(expression value, const struct region *region) {
+    if (!value->right)
+        return value;
+    const expression left = reduced(value->left, region);
+    const expression right = reduced(value->right, region);
+    const bool divides = value->operation == DIVIDE || value->operation == MODULO;
+    if (divides && right->operation == CONSTANT && right->value > 0)
+        return reduced_division(value->operation, left, right->value, region);
+    return left == value->left && right == value->right ? value
+                                                        : operate(value->operation, left, right);
 }
 
 /* The same period taken `count` times, unless that is as long as the region. */

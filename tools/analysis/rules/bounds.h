@@ -2,7 +2,7 @@
 #ifndef SECTORLENS_BOUNDS_H
 #define SECTORLENS_BOUNDS_H
 
-#include "tools/analysis/rules/expression.h"
+#include "tools/analysis/rules/evaluate.h"
 
 /* Both ends belong to it. An end at plus or minus BOUNDLESS may be further out. */
 struct range {
@@ -14,6 +14,9 @@ struct range {
 static inline int64_t range_size(struct range range) {
     return range.high - range.low + 1;
 }
+
+/* The middle one of at least one. Sorts them. */
+int64_t median_of(int64_t *values, size_t count);
 
 /* Some whole blocks of a launch, at some iterations. */
 struct region {
@@ -28,6 +31,10 @@ void region_narrow(struct region *region, enum variable which, struct range rang
 
 /* Holds every value, and may be wider than they are. */
 struct range range_of(expression value, const struct region *region);
+
+/* The same value in the region, with the divisions worked out that can be: (512*i + k) / 512 is i
+ * where k stays below 512. */
+expression reduced(expression value, const struct region *region);
 
 /* Taking `steps` along a variable always adds `drift`: `5 * (k / 3) + k % 3` adds 5 in 3 steps.
  * Where nothing repeats, `steps` is the whole region's. */

@@ -72,49 +72,79 @@ static int64_t active_spacing(const struct loop *loop) {
     return MAX(spacing, 1);
 }
 
+#define NO_SOURCE UINT32_MAX
+
+struct quantity {
+    struct condition bounds;
+    source source; /* that it is, if any */
+};
+
 /* Of equally good bounds the earlier is kept, so those that samples give exactly come first. */
-static size_t list_quantities(struct condition quantities[MAX_QUANTITIES], const struct rule *rule,
-                              const struct loop *loop) {
+static size_t list_quantities(struct quantity quantities[MAX_QUANTITIES], const struct loop *loop) {
+    static const source sources[] = {THREAD_X, THREAD_Y,    THREAD_Z,    GLOBAL_X,
+                                     GLOBAL_Y, GRID_STRIDE, BLOCK_STRIDE};
     const struct shape *shape = &loop->shape;
     const expression x = variable(THREAD_X);
-    const expression listed[] = {
-        x,
-        variable(THREAD_Y),
-        variable(THREAD_Z),
+    const expression round = loop->iterations <= MAX_ROUNDS ? variable(ITERATION) : constant(0);
+const expression others[] = {
         modulo(thread_number(shape), WARP_SIZE),
         modulo(x, active_spacing(loop)),
-        loop->sum.has_range && !rule->row ? rule->pattern.address : NULL,
-        variable(GLOBAL_X),
-        variable(GLOBAL_Y),
-        source_value(GRID_STRIDE, shape, loop->iterations),
-        source_value(BLOCK_STRIDE, shape, loop->iterations),
-        loop->iterations <= 32 ? operate(SHIFT_LEFT, offset_by(x, 1), variable(ITERATION)) : NULL,
+        plus(times(variable(BLOCK_Z), shape->block[2]), variable(THREAD_Z)),
+        operate(SHIFT_LEFT, offset_by(x, 1), round),
+        operate(SHIFT_RIGHT, x, round),
     };
+    const struct range empty = {BOUNDLESS, -BOUNDLESS};
     size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(listed); i++)
-        if (listed[i])
-            quantities[count++] = (struct condition){listed[i], {BOUNDLESS, -BOUNDLESS}};
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        quantities[count++] =
+            (struct quantity){.bounds = {source_value(sources[i], shape, loop->iterations), empty},
+                              .source = sources[i]};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        quantities[count++] = (struct quantity){.bounds = {others[i], empty}, .source = NO_SOURCE};
     return count;
 }
 
-static void bound_by_active_lanes(struct condition *quantities, size_t count,
-                                  const struct rule *rule, const struct loop *loop) {
+static void bound_by_active_lanes(struct quantity *quantities, size_t count,
+                                  const struct loop *loop) {
     EACH_ITEM (request, loop->requests) {
         struct lanes lanes;
         lanes_at(&lanes, &loop->shape, &request->moment);
-        for (struct condition *quantity = quantities; quantity < quantities + count; quantity++) {
+        for (size_t i = 0; i < count; i++) {
+            struct range *range = &quantities[i].bounds.range;
             int64_t values[WARP_SIZE];
-            if (quantity->value == rule->pattern.address) {
-                quantity->range =
-                    (struct range){(int64_t)loop->sum.lowest, (int64_t)loop->sum.highest};
-                continue;
-            }
-            evaluate(quantity->value, &lanes, values);
+            evaluate(quantities[i].bounds.value, &lanes, values);
             EACH_LANE (lane, request->active) {
-                quantity->range.low = MIN(quantity->range.low, values[lane]);
-                quantity->range.high = MAX(quantity->range.high, values[lane]);
+                range->low = MIN(range->low, values[lane]);
+                range->high = MAX(range->high, values[lane]);
             }
         }
+    }
+}
+
+/* An image's last row and column need not have been sampled, but its highest address is in both. */
+static void bound_by_highest_address(struct quantity *quantities, size_t count,
+                                     const struct rule *rule, const struct loop *loop) {
+    const struct digit *axes[2];
+    size_t found = 0;
+    int64_t left = (int64_t)loop->sum.highest - rule->origin;
+    for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
+         digit++) {
+        const bool is_global = digit->source == GLOBAL_X || digit->source == GLOBAL_Y;
+        if (is_global && digit->top && digit->divisor == 1 && digit->bytes > 0)
+            axes[found++] = digit;
+        else
+            left -= MAX(digit->bytes, 0) * (digit->size - 1);
+    }
+    if (!loop->sum.has_range || !rule_is_plain(rule))
+        return;
+    const size_t coarser = found == 2 && axes[1]->bytes > axes[0]->bytes;
+    for (size_t i = 0; i < found; i++) {
+        const struct digit *axis = axes[i ^ coarser];
+        const int64_t last = MIN(left / axis->bytes, axis->size - 1);
+        left -= last * axis->bytes;
+        for (struct quantity *quantity = quantities; quantity < quantities + count; quantity++)
+            if (quantity->source == axis->source)
+                quantity->bounds.range.high = MAX(quantity->bounds.range.high, last);
     }
 }
 
@@ -140,23 +170,25 @@ static struct range rule_out(const struct condition *bounds, struct idle_lanes *
     return outside;
 }
 
-static bool add_best_condition(struct pattern *pattern, const struct condition *quantities,
-                               size_t count, struct idle_lanes *idle) {
-    const struct condition *best = NULL;
+/* Returns the quantity that it bounded, or NULL. */
+static const struct quantity *add_best_condition(struct pattern *pattern,
+                                                 const struct quantity *quantities, size_t count,
+                                                 struct idle_lanes *idle) {
+    const struct quantity *best = NULL;
     int64_t most = 0;
-    for (const struct condition *quantity = quantities; quantity < quantities + count; quantity++) {
-        struct range outside = rule_out(quantity, idle, &pattern->shape, false);
+    for (const struct quantity *quantity = quantities; quantity < quantities + count; quantity++) {
+        struct range outside = rule_out(&quantity->bounds, idle, &pattern->shape, false);
         if (outside.low + outside.high > most) {
             most = outside.low + outside.high;
             best = quantity;
         }
     }
     if (!best)
-        return false;
-    struct range outside = rule_out(best, idle, &pattern->shape, true);
-    pattern_require(pattern, best->value, outside.low ? best->range.low : -BOUNDLESS,
-                    outside.high ? best->range.high : BOUNDLESS);
-    return true;
+        return NULL;
+    const struct range outside = rule_out(&best->bounds, idle, &pattern->shape, true);
+    pattern_require(pattern, best->bounds.value, outside.low ? best->bounds.range.low : -BOUNDLESS,
+                    outside.high ? best->bounds.range.high : BOUNDLESS);
+    return best;
 }
 
 /* The last active thread need not have been sampled. Then the count of lanes says where it is. */
@@ -165,7 +197,7 @@ static void stretch_bound(struct rule *rule, const struct site_totals *traced, s
     struct condition *condition = &pattern.conditions[number];
     const int64_t lanes = rule->simulated.totals.lanes;
     if (!rule->simulated.exact || !lanes || lanes >= traced->lanes ||
-        condition->range.high == BOUNDLESS || condition->value == pattern.address)
+        condition->range.high == BOUNDLESS)
         return;
     condition->range.high =
         (int64_t)((long double)(condition->range.high + 1) * traced->lanes / lanes + 0.5) - 1;
@@ -176,18 +208,31 @@ static void stretch_bound(struct rule *rule, const struct site_totals *traced, s
     }
 }
 
+/* The grid may be larger than the array. */
+static void shorten_top_digit(struct rule *rule, source bounded, int64_t last) {
+    for (struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count; digit++)
+        if (digit->source == bounded && digit->top)
+            digit->size = MIN(digit->size, (last + digit->shift) / digit->divisor + 1);
+}
+
 void rule_fit_conditions(struct rule *rule, const struct loop *loop) {
+    struct pattern *pattern = &rule->pattern;
     struct idle_lanes idle = find_idle_lanes(loop);
+    struct quantity quantities[MAX_QUANTITIES];
+    const struct quantity *bounded[MOST_CONDITIONS];
+    size_t conditions = 0;
     if (idle.count) {
-        struct condition quantities[MAX_QUANTITIES];
-        size_t count = list_quantities(quantities, rule, loop);
-        bound_by_active_lanes(quantities, count, rule, loop);
-        for (int left = MOST_CONDITIONS; left; left--)
-            if (!add_best_condition(&rule->pattern, quantities, count, &idle))
-                break;
+        const size_t count = list_quantities(quantities, loop);
+        bound_by_active_lanes(quantities, count, loop);
+        bound_by_highest_address(quantities, count, rule, loop);
+        while (conditions < MOST_CONDITIONS &&
+               (bounded[conditions] = add_best_condition(pattern, quantities, count, &idle)))
+            conditions++;
     }
     free(idle.items);
-    rule->simulated = simulate(&rule->pattern, USUAL_EFFORT);
-    for (size_t i = 0; i < rule->pattern.condition_count; i++)
+    rule->simulated = simulate(pattern, USUAL_EFFORT);
+    for (size_t i = 0; i < conditions; i++) {
         stretch_bound(rule, &loop->sum.totals, i);
+        shorten_top_digit(rule, bounded[i]->source, pattern->conditions[i].range.high);
+    }
 }

@@ -4,10 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/sampling.h"
 #include "tools/analysis/rules/fit.h"
-#include "tools/analysis/rules/staircase.h"
 
 #define KEY MAX_COORDINATES
+#define LATER_REQUESTS 96
 
 /* One lane of one request. */
 struct point {
@@ -32,11 +33,10 @@ static uint32_t steady_lanes(const int64_t values[WARP_SIZE]) {
     return steady;
 }
 
-/* Lanes in the middle of a steady run say nothing new, and are left out. */
+/* Of the `wanted` lanes, those in the middle of a steady run say nothing new, and are left out. */
 static void add_points(struct points *points, const struct loop *loop,
                        const struct request *request, const expression values[MAX_COORDINATES + 1],
-                       expression twist) {
-    const uint32_t active = request->active;
+                       expression twist, uint32_t wanted) {
     struct lanes lanes;
     int64_t at[MAX_COORDINATES + 1][WARP_SIZE];
     int64_t address[WARP_SIZE] = {0};
@@ -45,14 +45,15 @@ static void add_points(struct points *points, const struct loop *loop,
         evaluate(twist, &lanes, address);
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
         address[lane] = (int64_t)(request->address[lane] - (uint64_t)address[lane]);
-    uint32_t steady = active << 2 & active << 1 & active >> 1 & steady_lanes(address);
+    uint32_t steady = wanted << 2 & wanted << 1 & wanted >> 1;
+    steady &= steady ? steady_lanes(address) : 0;
     for (size_t i = 0; i <= KEY; i++) {
         if (!values[i])
             continue;
         evaluate(values[i], &lanes, at[i]);
-        steady &= steady_lanes(at[i]);
+        steady &= steady ? steady_lanes(at[i]) : 0;
     }
-    EACH_LANE (lane, active & ~steady) {
+    EACH_LANE (lane, wanted & ~steady) {
         struct point *point = APPEND(*points);
         point->address = address[lane];
         for (size_t i = 0; i <= KEY; i++)
@@ -60,45 +61,80 @@ static void add_points(struct points *points, const struct loop *loop,
     }
 }
 
+/* A point, seen along one coordinate. */
 struct placed {
     uint64_t others; /* a hash of the other coordinates */
     int64_t value, address;
+    size_t point;
 };
 
 static int by_others(const void *left, const void *right) {
     const struct placed *a = left;
     const struct placed *b = right;
-    return a->others != b->others ? ORDER(a->others, b->others) : ORDER(a->value, b->value);
+    if (a->others != b->others)
+        return ORDER(a->others, b->others);
+    return a->value != b->value ? ORDER(a->value, b->value) : ORDER(a->address, b->address);
 }
 
-#define CONTRADICTION SIZE_MAX
-
-/* `rises` has room for one for each point. Returns their number. */
-static size_t find_rises(const struct points *points, size_t coordinate, struct rise *rises) {
+/* The caller frees them. */
+static struct placed *place_along(const struct points *points, size_t coordinate) {
     struct placed *placed = allocate(points->count, sizeof *placed);
-    size_t count = 0;
     for (size_t i = 0; i < points->count; i++) {
         const struct point *point = &points->items[i];
-        placed[i] = (struct placed){.value = point->at[coordinate], .address = point->address};
+        placed[i] =
+            (struct placed){.value = point->at[coordinate], .address = point->address, .point = i};
         for (size_t other = 0; other <= KEY; other++)
             if (other != coordinate)
                 placed[i].others =
                     (placed[i].others + (uint64_t)point->at[other]) * 0x9e3779b97f4a7c15U;
     }
     qsort(placed, points->count, sizeof *placed, by_others);
-    for (size_t i = 1; i < points->count && count != CONTRADICTION; i++) {
-        struct rise rise = {.from = placed[i - 1].value,
-                            .to = placed[i].value,
-                            .bytes = placed[i].address - placed[i - 1].address};
-        if (placed[i].others != placed[i - 1].others)
-            continue;
-        if (rise.from < rise.to)
-            rises[count++] = rise;
-        else if (rise.bytes)
-            count = CONTRADICTION;
+    return placed;
+}
+
+#define CONTRADICTION SIZE_MAX
+
+/* `rises` has room for one for each point. Returns their number. Points in one place must agree;
+ * a tolerant fit takes their median instead. */
+static size_t find_rises(const struct placed *placed, size_t points, bool tolerant,
+                         struct rise *rises) {
+    const struct placed *previous = NULL;
+    size_t count = 0;
+    for (size_t start = 0, end = 0; start < points; start = end) {
+        while (end < points && placed[end].others == placed[start].others &&
+               placed[end].value == placed[start].value)
+            end++;
+        const struct placed *middle = &placed[(start + end) / 2];
+        if (!tolerant && placed[start].address != placed[end - 1].address)
+            return CONTRADICTION;
+        if (previous && previous->others == middle->others)
+            rises[count++] = (struct rise){.from = previous->value,
+                                           .to = middle->value,
+                                           .bytes = middle->address - previous->address};
+        previous = middle;
     }
-    free(placed);
     return count;
+}
+
+/* Once a coordinate is fitted, the points along it say the same. */
+static void keep_first_of_each_line(struct points *points, const struct placed *placed) {
+    struct point *kept = allocate(points->count, sizeof *kept);
+    size_t count = 0;
+    for (size_t i = 0; i < points->count; i++)
+        if (!i || placed[i].others != placed[i - 1].others)
+            kept[count++] = points->items[placed[i].point];
+    free(points->items);
+    *points = (struct points){.items = kept, .count = count, .capacity = count};
+}
+
+/* Leaves only one, which has the slope that most have. */
+static size_t keep_median_slope(struct rise *rises, size_t count) {
+    int64_t *slopes = allocate(count, sizeof *slopes);
+    for (size_t i = 0; i < count; i++)
+        slopes[i] = rises[i].bytes / (rises[i].to - rises[i].from);
+    rises[0] = (struct rise){.to = 1, .bytes = median_of(slopes, count)};
+    free(slopes);
+    return 1;
 }
 
 static bool add_digits(struct rule *rule, const struct loop *loop,
@@ -135,15 +171,33 @@ static void add_twist(struct rule *rule, expression value, const struct staircas
     }
 }
 
+static bool digits_overlap(const struct staircase *staircase) {
+    if (staircase->count != 2 || !staircase_is_nested(staircase))
+        return false;
+    const int64_t low = llabs(staircase_digit_bytes(staircase, 0));
+    const int64_t high = llabs(staircase_digit_bytes(staircase, 1));
+    return low < 2 * high && high < 2 * low;
+}
+
 /* Enough stairs give any short sequence, such as the offsets of a stencil, and explain nothing. */
 static bool is_believable(const struct staircase *staircase, const struct loop *loop,
                           const struct coordinate *coordinate) {
     const int64_t top = staircase->count ? staircase->stairs[staircase->count - 1].divisor : 1;
-    if (coordinate->source == ITERATION && loop->straight && loop->iterations % top)
+    if (coordinate->source == ITERATION && loop->straight &&
+        (loop->iterations % top || digits_overlap(staircase)))
         return false;
     return staircase_is_nested(staircase) ||
            (staircase->count <= 3 && !coordinate->modulus &&
             source_size(coordinate->source, &loop->shape, loop->iterations) > 4 * top);
+}
+
+static int64_t start_above_lowest(const struct loop *loop) {
+    EACH_ITEM (request, loop->requests) {
+
+        if (request->in_first_warp && !request->moment.iteration && request->active & 1)
+            return (int64_t)(request->address[0] - loop->sum.lowest);
+    }
+    return 0;
 }
 
 static bool fit_coordinate(struct fit *fit, const struct loop *loop, struct points *points,
@@ -151,23 +205,22 @@ static bool fit_coordinate(struct fit *fit, const struct loop *loop, struct poin
                            size_t rise_count) {
     const bool within_block = coordinate->source <= THREAD_Z || coordinate->source == THREAD_NUMBER;
     const bool copies_only = coordinate->source == ITERATION && loop->straight;
-    const struct stair_hints hints = {.total = loop->sum.totals.lanes,
-                                      .width = loop->sum.site->width,
-                                      .only_linear =
-                                          !loop->spread && !within_block && !copies_only};
-    struct staircase staircase;
-    if (rise_count == CONTRADICTION || !staircase_fit(&staircase, rises, rise_count, &hints) ||
-        !is_believable(&staircase, loop, coordinate))
+    const struct stair_hints hints = {
+        .total = loop->sum.totals.lanes,
+        .width = loop->sum.site->width,
+        .start = start_above_lowest(loop),
+        .only_linear = coordinate->linear || (!loop->spread && !within_block && !copies_only)};
+    struct staircase *staircase = &fit->staircases[number];
+    if (rise_count == CONTRADICTION || !staircase_fit(staircase, rises, rise_count, &hints) ||
+        !is_believable(staircase, loop, coordinate))
         return false;
-    fit->guessed |= staircase.guessed;
+    fit->guessed |= staircase->guessed;
+    for (size_t i = 0; i < staircase->count; i++)
+        fit->ambiguous |= range_size(staircase->stairs[i].bracket) > 1;
     EACH_ITEM (point, *points) {
-        point->address -= staircase_at(&staircase, point->at[number]);
+        point->address -= staircase_at(staircase, point->at[number]);
         point->at[number] = 0;
     }
-    if (staircase_is_nested(&staircase))
-        return add_digits(&fit->rule, loop, coordinate, &staircase);
-    add_twist(&fit->rule, source_value(coordinate->source, &loop->shape, loop->iterations),
-              &staircase);
     return true;
 }
 
@@ -180,11 +233,19 @@ static bool fit_points(struct fit *fit, const struct loop *loop, struct points *
         size_t number = step % coordinates->count;
         if (!values[number])
             continue;
-        size_t count = find_rises(points, number, rises);
-        if (!count && step < coordinates->count)
-            continue;
-        fits = fit_coordinate(fit, loop, points, &coordinates->of[number], number, rises, count);
-        values[number] = NULL;
+        const struct coordinate *coordinate = &coordinates->of[number];
+        struct placed *placed = place_along(points, number);
+        size_t count = find_rises(placed, points->count, coordinates->tolerant, rises);
+        if (count && coordinates->tolerant && coordinate->linear)
+            count = keep_median_slope(rises, count);
+        if (count || step >= coordinates->count) {
+            fits = fit_coordinate(fit, loop, points, coordinate, number, rises, count);
+            values[number] = NULL;
+            fit->loop_misfits = !fits && coordinate->source == ITERATION;
+            if (!coordinates->tolerant)
+                keep_first_of_each_line(points, placed);
+        }
+        free(placed);
     }
     free(rises);
     return fits;
@@ -222,6 +283,56 @@ static int by_source(const void *left, const void *right) {
     return a->source != b->source ? ORDER(a->source, b->source) : ORDER(a->divisor, b->divisor);
 }
 
+static bool make_rule(struct fit *fit, const struct loop *loop,
+                      const struct coordinates *coordinates) {
+    struct rule *rule = &fit->rule;
+    for (size_t i = 0; i < coordinates->count; i++) {
+        const struct staircase *staircase = &fit->staircases[i];
+        if (!staircase_is_nested(staircase))
+            add_twist(rule, source_value(coordinates->of[i].source, &loop->shape, loop->iterations),
+                      staircase);
+        else if (!add_digits(rule, loop, &coordinates->of[i], staircase))
+            return false;
+    }
+    join_global_index(rule, &loop->shape, 0);
+    join_global_index(rule, &loop->shape, 1);
+    qsort(rule->digits, rule->digit_count, sizeof *rule->digits, by_source);
+    return true;
+}
+
+#define SPREAD_LANES 0x80104081U /* five that are not steady, and most of them not at an edge */
+
+static bool is_in_first_block(const struct moment *moment) {
+    return !(moment->block[0] | moment->block[1] | moment->block[2]);
+}
+
+/* A flat index needs whole requests from later iterations too, but not thousands of them. */
+static bool is_among_few(const struct loop *loop, const struct request *request) {
+    const size_t number = (size_t)(request - loop->requests.items);
+    return (request->in_first_warp && request->moment.iteration < FIRST_ITERATIONS) ||
+           number % howmany(loop->requests.count, LATER_REQUESTS) == 0;
+}
+
+/* The lanes of a request that a fit needs. Later iterations matter only for the loop's own part,
+ * which one lane of the first warp shows; the rest are left to check the rule on. At an image's
+ * edge that warp is the least typical, so a tolerant fit goes by the others. */
+static uint32_t telling_lanes(const struct loop *loop, const struct coordinates *coordinates,
+                              const struct request *request, bool use_held_out) {
+    const struct moment *moment = &request->moment;
+    const uint32_t active = request->active;
+    if (coordinates->tolerant) {
+        const bool in_corner = is_in_first_block(moment) && volume(loop->shape.grid) > 1;
+        return moment->iteration && in_corner ? 0 : active & SPREAD_LANES;
+    }
+    if (request->held_out && !use_held_out)
+        return 0;
+    if (!moment->iteration)
+        return active;
+    if (coordinates->of[0].source != ITERATION)
+        return is_among_few(loop, request) ? active : 0;
+    return request->in_first_warp || (use_held_out && !loop->straight) ? active & -active : 0;
+}
+
 bool fit_coordinates(struct fit *fit, const struct loop *loop,
                      const struct coordinates *coordinates, expression twist, bool use_held_out) {
     expression values[MAX_COORDINATES + 1] = {[KEY] = coordinates->key};
@@ -235,16 +346,20 @@ bool fit_coordinates(struct fit *fit, const struct loop *loop,
         if (coordinate->modulus)
             values[i] = modulo(values[i], coordinate->modulus);
     }
-    EACH_ITEM (request, loop->requests)
-        if (use_held_out || !request->held_out)
-            add_points(&points, loop, request, values, twist);
+    EACH_ITEM (request, loop->requests) {
+        const uint32_t lanes = telling_lanes(loop, coordinates, request, use_held_out);
+        if (lanes)
+            add_points(&points, loop, request, values, twist, lanes);
+    }
     bool fits = points.count && fit_points(fit, loop, &points, coordinates, values);
     if (fits) {
-        fit->rule.origin = points.items->address;
-        join_global_index(&fit->rule, &loop->shape, 0);
-        join_global_index(&fit->rule, &loop->shape, 1);
-        qsort(fit->rule.digits, fit->rule.digit_count, sizeof *fit->rule.digits, by_source);
+        struct placed *placed = place_along(&points, 0);
+        fit->rule.origin = placed[points.count / 2].address;
+        fit->by_sum = NO_EVIDENCE;
+        if (!coordinates->key && !coordinates->tolerant)
+            fit->by_sum = settle_by_sum(fit, loop, coordinates);
+        free(placed);
     }
     free(points.items);
-    return fits;
+    return fits && make_rule(fit, loop, coordinates);
 }

@@ -13,9 +13,7 @@ int64_t common_divisor(int64_t a, int64_t b) {
     return llabs(a);
 }
 
-static inline int64_t apply(enum operation operation, int64_t a, int64_t b) {
-    /* Dividing 32-bit numbers is several times quicker, and nearly always enough. */
-    bool small = !(((uint64_t)a | (uint64_t)b) >> 32);
+int64_t apply_operation(enum operation operation, int64_t a, int64_t b) {
     bool divisible = b && (b != -1 || a != INT64_MIN);
     switch (operation) {
     case ADD:
@@ -23,13 +21,9 @@ static inline int64_t apply(enum operation operation, int64_t a, int64_t b) {
     case MULTIPLY:
         return (int64_t)((uint64_t)a * (uint64_t)b);
     case DIVIDE:
-        if (!divisible)
-            return 0;
-        return small ? (uint32_t)a / (uint32_t)b : a / b;
+        return divisible ? a / b : 0;
     case MODULO:
-        if (!divisible)
-            return 0;
-        return small ? (uint32_t)a % (uint32_t)b : a % b;
+        return divisible ? a % b : 0;
     case BIT_XOR:
         return a ^ b;
     case BIT_AND:
@@ -79,7 +73,7 @@ expression operate(enum operation operation, expression left, expression right) 
     bool commutes = operation == ADD || operation == MULTIPLY || operation == BIT_AND ||
                     operation == BIT_OR || operation == BIT_XOR;
     if (left->operation == CONSTANT && right->operation == CONSTANT)
-        return constant(apply(operation, left->value, right->value));
+        return constant(apply_operation(operation, left->value, right->value));
     if (left->operation == CONSTANT && commutes)
         return operate(operation, right, left);
     if (is_constant(right, 0) && (scales || operation == MODULO || operation == BIT_AND))
@@ -158,7 +152,7 @@ struct sum {
 };
 
 static void accumulate(int64_t *total, int64_t factor, int64_t value) {
-    *total = apply(ADD, *total, apply(MULTIPLY, factor, value));
+    *total = apply_operation(ADD, *total, apply_operation(MULTIPLY, factor, value));
 }
 
 static void add_to_sum(struct sum *sum, expression value, int64_t factor) {
@@ -170,7 +164,7 @@ static void add_to_sum(struct sum *sum, expression value, int64_t factor) {
         add_to_sum(sum, value->left, factor);
         add_to_sum(sum, value->right, factor);
     } else if (value->operation == MULTIPLY && value->right->operation == CONSTANT) {
-        add_to_sum(sum, value->left, apply(MULTIPLY, factor, value->right->value));
+        add_to_sum(sum, value->left, apply_operation(MULTIPLY, factor, value->right->value));
     } else if (value->operation == LOADED) {
         *APPEND(sum->others) = (struct part){factor, with_key(value, simplified(value->left))};
     } else {
@@ -201,6 +195,24 @@ expression simplified(expression value) {
     return divided_exactly(value, 1);
 }
 
+void split_multiples(expression value, int64_t divisor, expression *quotient, expression *rest) {
+    if (value->operation == ADD) {
+        expression quotients[2];
+        expression rests[2];
+        split_multiples(value->left, divisor, &quotients[0], &rests[0]);
+        split_multiples(value->right, divisor, &quotients[1], &rests[1]);
+        *quotient = plus(quotients[0], quotients[1]);
+        *rest = plus(rests[0], rests[1]);
+    } else if (value->operation == CONSTANT) {
+        *quotient = constant(value->value / divisor);
+        *rest = constant(value->value % divisor);
+    } else {
+        const expression whole = divided_exactly(value, divisor);
+        *quotient = whole ? whole : constant(0);
+        *rest = whole ? constant(0) : value;
+    }
+}
+
 bool uses_variable(expression value, enum variable which) {
     if (!value)
         return false;
@@ -212,61 +224,4 @@ bool uses_variable(expression value, enum variable which) {
 bool uses_operation(expression value, enum operation operation) {
     return value && (value->operation == operation || uses_operation(value->left, operation) ||
                      uses_operation(value->right, operation));
-}
-
-void lanes_at(struct lanes *lanes, const struct shape *shape, const struct moment *moment) {
-    const uint32_t *size = shape->block;
-    uint32_t first = moment->warp * WARP_SIZE;
-    uint32_t x = first % size[0];
-    uint32_t y = first / size[0] % size[1];
-    uint32_t z = first / size[0] / size[1];
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
-        lanes->of[THREAD_X][lane] = x;
-        lanes->of[THREAD_Y][lane] = y;
-        lanes->of[THREAD_Z][lane] = z;
-        lanes->of[BLOCK_X][lane] = moment->block[0];
-        lanes->of[BLOCK_Y][lane] = moment->block[1];
-        lanes->of[BLOCK_Z][lane] = moment->block[2];
-        lanes->of[ITERATION][lane] = moment->iteration;
-        lanes->of[GLOBAL_X][lane] = (int64_t)moment->block[0] * size[0] + x;
-        lanes->of[GLOBAL_Y][lane] = (int64_t)moment->block[1] * size[1] + y;
-        if (++x < size[0])
-            continue;
-        x = 0;
-        if (++y < size[1])
-            continue;
-        y = 0;
-        z++;
-    }
-}
-
-static inline void apply_to_lanes(enum operation operation, int64_t left[WARP_SIZE],
-                                  const int64_t right[WARP_SIZE]) {
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-        left[lane] = apply(operation, left[lane], right[lane]);
-}
-
-void evaluate(expression value, const struct lanes *lanes, int64_t result[WARP_SIZE]) {
-    int64_t right[WARP_SIZE];
-    if (!value->left) {
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-            result[lane] =
-                value->operation == CONSTANT ? value->value : lanes->of[value->value][lane];
-        return;
-    }
-    evaluate(value->left, lanes, result);
-    if (value->operation == LOADED) {
-        const struct loaded_values *seen = value->loaded;
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-            result[lane] = seen->values[(uint64_t)result[lane] % (uint64_t)seen->count];
-        return;
-    }
-    evaluate(value->right, lanes, right);
-    /* The two commonest get loops of their own, with no choice inside. */
-    if (value->operation == ADD)
-        apply_to_lanes(ADD, result, right);
-    else if (value->operation == MULTIPLY)
-        apply_to_lanes(MULTIPLY, result, right);
-    else
-        apply_to_lanes(value->operation, result, right);
 }

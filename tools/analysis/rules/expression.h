@@ -75,22 +75,13 @@ expression simplified(expression value);
 /* `value` divided by `divisor`, or NULL unless that divides each part of the sum. */
 expression divided_exactly(expression value, int64_t divisor);
 
+/* Takes a simplified sum apart as divisor * quotient + rest, part by part. */
+void split_multiples(expression value, int64_t divisor, expression *quotient, expression *rest);
+
 bool uses_variable(expression value, enum variable which);
 bool uses_operation(expression value, enum operation operation);
 
-/* The variables of 32 threads. */
-struct lanes {
-    int64_t of[VARIABLE_COUNT][WARP_SIZE];
-};
-
-/* Where and when a warp makes a request. */
-struct moment {
-    uint32_t block[3], warp;
-    int64_t iteration;
-};
-
-void lanes_at(struct lanes *lanes, const struct shape *shape, const struct moment *moment);
-void evaluate(expression value, const struct lanes *lanes, int64_t result[WARP_SIZE]);
+int64_t apply_operation(enum operation operation, int64_t a, int64_t b);
 
 int64_t common_divisor(int64_t a, int64_t b);
 

@@ -71,12 +71,14 @@ size_t body_size(const struct copy *copies, size_t count) {
 static void sort_copies(struct copy *copies, size_t count, enum copy_order order) {
     if (order != AS_GIVEN)
         qsort(copies, count, sizeof *copies, by_code);
-    for (size_t i = 0; order == BY_ADDRESS && i < count; i++) {
+    if (order != BY_ADDRESS && order != AS_ONE_BODY)
+        return;
+    for (size_t i = 0; i < count; i++) {
         const struct sample_row *sample = earliest_sample(copies[i].site);
         copies[i].first = sample ? (int64_t)first_address(sample) : 0;
     }
-    for (size_t at = 0, size; order == BY_ADDRESS && at < count; at += size) {
-        size = body_size(copies + at, count - at);
+    for (size_t at = 0, size; at < count; at += size) {
+        size = order == AS_ONE_BODY ? count : body_size(copies + at, count - at);
         qsort(copies + at, size, sizeof *copies, by_address);
     }
 }
@@ -152,6 +154,7 @@ static void add_requests(struct loop *loop, struct copy *copies, size_t count, s
     struct copy *copy = &copies[number];
     const struct traced_site *site = copy->site;
     struct schedule schedule = {0};
+    const struct sample_row *first_warp = earliest_sample(site);
     bool uniform = true;
     copy->first = UNKNOWN;
     for (const struct sample_row *sample = site->samples;
@@ -177,6 +180,7 @@ static void add_requests(struct loop *loop, struct copy *copies, size_t count, s
             .active = sample->active,
             .address = sample->address,
             .iterations = schedule.iterations};
+        request->in_first_warp = same_warp(sample, first_warp);
         request->held_out = loop->spread && is_held_out(&request->moment);
         loop->iterations = MAX(loop->iterations, schedule.iterations);
     }
@@ -197,7 +201,7 @@ struct loop loop_fold(struct copy *copies, size_t count, enum copy_order order,
     for (size_t i = 0; i < count; i++)
         add_to_sum(&loop, copies[i].site);
     for (size_t body = 0, size; body < count; body += size) {
-        size = body_size(copies + body, count - body);
+        size = order == AS_ONE_BODY ? count : body_size(copies + body, count - body);
         for (size_t i = body; i < body + size; i++)
             copies[i].step = (int64_t)size;
     }
@@ -222,4 +226,14 @@ bool loop_pad_inner_rounds(struct loop *loop) {
             request->iterations = inner;
     }
     return true;
+}
+
+bool loop_align_ends(struct loop *loop) {
+    bool moved = false;
+    EACH_ITEM (request, loop->requests) {
+        moved |= request->iterations < loop->iterations;
+        request->moment.iteration += loop->iterations - request->iterations;
+        request->iterations = loop->iterations;
+    }
+    return moved;
 }

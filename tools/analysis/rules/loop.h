@@ -4,7 +4,7 @@
 #ifndef SECTORLENS_LOOP_H
 #define SECTORLENS_LOOP_H
 
-#include "tools/analysis/rules/expression.h"
+#include "tools/analysis/rules/evaluate.h"
 #include "tools/util.h"
 
 /* One instruction. Its n-th request is the loop's iteration `first + step * n`. */
@@ -18,6 +18,7 @@ struct request {
     uint32_t active;
     const uint64_t *address;
     int64_t iterations; /* that this warp ran in all */
+    bool in_first_warp; /* of those that made any */
     bool held_out;      /* kept from the fit, to check it on */
 };
 
@@ -27,10 +28,13 @@ struct loop {
     LIST(struct request) requests;
     int64_t iterations; /* the most that a warp is known to run */
     bool spread;        /* the samples reach across the whole launch, which format 1's do not */
+    bool hurried;       /* only the plainest rules are worth seeking */
     bool straight;      /* no copy runs twice */
 };
 
-enum copy_order { BY_CODE, BY_ADDRESS, AS_GIVEN };
+/* AS_ONE_BODY is by address too. It is for copies that each have a bounds check of their own, so
+ * that the later ones may run once less. */
+enum copy_order { BY_CODE, BY_ADDRESS, AS_ONE_BODY, AS_GIVEN };
 
 /* Sorts `copies` and fills in their places. The caller frees the loop's requests. */
 struct loop loop_fold(struct copy *copies, size_t count, enum copy_order order,
@@ -40,6 +44,10 @@ struct loop loop_fold(struct copy *copies, size_t count, enum copy_order order,
  * This numbers them as if that round had run with no lane active. False if the warps' counts do
  * not have that form. */
 bool loop_pad_inner_rounds(struct loop *loop);
+
+/* Where warps join a loop late, as in a scan's way down, this numbers their rounds from its end.
+ * False if all run equally long. */
+bool loop_align_ends(struct loop *loop);
 
 /* How many of the copies, from the first on, form one body. */
 size_t body_size(const struct copy *copies, size_t count);

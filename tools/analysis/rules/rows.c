@@ -73,6 +73,7 @@ static void set_lengths(struct rule *rule, const struct loop *loop, int64_t step
         lengths[i] = (int64_t)ceil(mean);
     const expression length = loaded(rule->row->left, lengths, (size_t)rows->count);
     rule->ragged = true;
+    rule->rough = !loop->spread; /* no sum can check it, and it claims nothing but the step */
     rule->pattern.iterations = MAX(length->loaded->most, 1);
     pattern_require(&rule->pattern, minus(length, variable(ITERATION)), 1, BOUNDLESS);
     rule->simulated = simulate(&rule->pattern, USUAL_EFFORT);
@@ -124,7 +125,9 @@ static bool take_rows(struct rule *rule, const struct loop *loop, expression key
         return false;
     }
     set_rows(rule, loop, key, &starts);
-    return true;
+    const enum evidence evidence = weigh_rows_by_sum(rule, loop);
+    rule->rough = evidence != FOR;
+    return evidence != AGAINST;
 }
 
 /* The distance in x between the places where the lanes' steady step breaks off; 0 if it never does,
@@ -170,6 +173,7 @@ static bool fit_groups(struct rule *rule, const struct loop *loop, int64_t lanes
         (lanes == 1 && !fit.rule.digit_count) || !take_rows(&fit.rule, loop, coordinates.key))
         return false;
     *rule = fit.rule;
+    rule->rough |= fit.ambiguous;
     return true;
 }
 
@@ -270,12 +274,12 @@ static bool fit_walks(struct rule *rule, const struct loop *loop, const struct c
 bool rule_fit_rows(struct rule *rule, const struct loop *loop, const struct copy *copies,
                    size_t count) {
     const struct site_totals *totals = &loop->sum.totals;
-    if (!fit_any_groups(rule, loop, true) && !fit_walks(rule, loop, copies, count))
-        return false;
     const double all_lanes = (double)volume(loop->shape.grid) * (double)volume(loop->shape.block) *
                              (double)loop->iterations;
-    const bool one_walk = rule->digit_count == 1 && rule->digits->source == ITERATION;
-    if (one_walk && (double)totals->lanes < 0.9 * all_lanes)
+    const bool ragged = (double)totals->lanes < 0.9 * all_lanes;
+    if (!fit_any_groups(rule, loop, true) && !(ragged && fit_walks(rule, loop, copies, count)))
+        return false;
+    if (ragged && rule->digit_count == 1 && rule->digits->source == ITERATION)
         set_lengths(rule, loop, rule->digits->bytes);
     else
         rule_fit_conditions(rule, loop);
@@ -289,10 +293,6 @@ bool rule_fit_lanes(struct rule *rule, const struct loop *loop) {
     return true;
 }
 
-static int by_value(const void *left, const void *right) {
-    return ORDER(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 /* What most requests' lanes are multiples of apart. Some hold two columns, and show less. */
 static int64_t usual_row_bytes(const struct loop *loop) {
     int64_t *divisors = allocate(loop->requests.count, sizeof *divisors);
@@ -302,15 +302,16 @@ static int64_t usual_row_bytes(const struct loop *loop) {
         EACH_LANE (lane, request->active)
             divisors[i] = common_divisor(divisors[i], (int64_t)(request->address[lane] - first));
     }
-    qsort(divisors, loop->requests.count, sizeof *divisors, by_value);
-    int64_t median = divisors[loop->requests.count / 2];
+    const int64_t median = median_of(divisors, loop->requests.count);
     free(divisors);
     return median;
 }
 
-static bool accept_unless_guessed(struct rule *rule, const struct loop *loop, bool needs_proof) {
+/* The launch's totals are not those of its columns. */
+static enum evidence no_totals(struct fit *fit, const struct loop *loop) {
+    (void)fit;
     (void)loop;
-    return rule->digit_count && !needs_proof;
+    return NO_EVIDENCE;
 }
 
 static bool overlap(const struct digit *a, const struct digit *b) {
@@ -347,6 +348,7 @@ bool rule_fit_columns(struct rule *rule, const struct loop *loop, const struct r
     const int64_t start = (int64_t)first->address[__builtin_ctz(first->active)] % row_bytes;
     uint64_t(*columns)[WARP_SIZE] = allocate(loop->requests.count, sizeof *columns);
     struct loop within_rows = *loop;
+    within_rows.sum.has_address_sum = false;
     within_rows.requests.items = allocate(loop->requests.count, sizeof *loop->requests.items);
     for (size_t i = 0; i < loop->requests.count; i++) {
         within_rows.requests.items[i] = loop->requests.items[i];
@@ -356,11 +358,11 @@ bool rule_fit_columns(struct rule *rule, const struct loop *loop, const struct r
                 (loop->requests.items[i].address[lane] + (uint64_t)(row_bytes - start)) %
                 (uint64_t)row_bytes;
     }
-    struct rule found;
-    bool fits = fit_any_coordinates(&found, &within_rows, NULL, accept_unless_guessed);
+    struct rule found = {0};
+    fit_any_coordinates(&found, &within_rows, NULL, no_totals);
     free(within_rows.requests.items);
     free(columns);
-    if (!fits)
+    if (!found.digit_count)
         return false;
     const expression key = find_row_index(&found, loop, index, index_count);
     if (!(key && take_rows(&found, loop, key)) &&

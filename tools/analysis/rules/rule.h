@@ -26,6 +26,7 @@ struct digit {
 };
 
 #define MAX_DIGITS 24
+#define MAX_ROUNDS 32 /* of a loop whose stride doubles */
 
 struct rule {
     struct pattern pattern; /* its address is NULL where there is no rule */
@@ -37,15 +38,21 @@ struct rule {
     expression twist; /* XOR, doubling strides, or divisors that are not nested; may be NULL */
     expression row;   /* a loaded value; may be NULL */
     int64_t row_bytes;
+    bool rough;  /* it may be wrong at some addresses: good for estimates, and never printed */
     bool ragged; /* each thread's loop has a length of its own */
 
     struct simulation simulated;
     bool confirmed; /* `simulated` is exact, and equals the traced totals */
 };
 
-/* A rule without loaded values. It is fitted to some of the loop's requests, and kept only if it
- * gives all of them, and agrees with the totals of the whole launch. */
+/* A rule without loaded values. It is fitted to some of the loop's requests, and true is returned
+ * only if it gives all of them, and agrees with the totals of the whole launch. One that only gives
+ * the requests is left in `rule`, as rough. */
 bool rule_fit(struct rule *rule, const struct loop *loop);
+
+/* A rough rule that gives most lanes, as where an index is clamped or wrapped at an image's edge.
+ */
+bool rule_fit_most(struct rule *rule, const struct loop *loop);
 
 /* Whether the address is nothing but origin and digits. */
 static inline bool rule_is_plain(const struct rule *rule) {

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define EFFORT_PER_ESTIMATED 12
 #define MAX_ESTIMATED 20000
 #define AXES 4 /* BLOCK_X, BLOCK_Y, BLOCK_Z and ITERATION */
 
@@ -23,26 +24,21 @@ void pattern_substitute(struct pattern *pattern, const expression replacements[V
         pattern->conditions[i].value = substitute(pattern->conditions[i].value, replacements);
 }
 
-static uint32_t evaluate_lanes(const struct pattern *pattern, const struct lanes *lanes,
-                               uint32_t active, uint64_t address[WARP_SIZE]) {
+uint32_t pattern_request(const struct pattern *pattern, const struct moment *moment,
+                         uint64_t address[WARP_SIZE]) {
+    uint32_t active = lanes_of_warp(pattern->shape.block, moment->warp);
+    struct lanes lanes;
     int64_t values[WARP_SIZE];
+    lanes_at(&lanes, &pattern->shape, moment);
     for (size_t i = 0; i < pattern->condition_count; i++) {
         const struct range range = pattern->conditions[i].range;
-        evaluate(pattern->conditions[i].value, lanes, values);
+        evaluate(pattern->conditions[i].value, &lanes, values);
         for (unsigned lane = 0; lane < WARP_SIZE; lane++)
             active &= ~((uint32_t)(values[lane] < range.low || values[lane] > range.high) << lane);
     }
-    evaluate(pattern->address, lanes, values);
+    evaluate(pattern->address, &lanes, values);
     memcpy(address, values, sizeof values);
     return active;
-}
-
-uint32_t pattern_request(const struct pattern *pattern, const struct moment *moment,
-                         uint64_t address[WARP_SIZE]) {
-    struct lanes lanes;
-    lanes_at(&lanes, &pattern->shape, moment);
-    return evaluate_lanes(pattern, &lanes, lanes_of_warp(pattern->shape.block, moment->warp),
-                          address);
 }
 
 static int64_t warps_a_block(const struct pattern *pattern) {
@@ -112,8 +108,8 @@ static void count_block(struct counting *counting, const struct pattern *pattern
         counting->effort_left -= active ? (int64_t)place_count : 1;
         if (!active)
             continue;
-        counting->result.address_sum +=
-            address[__builtin_ctz(active)] * copies->count + copies->drift_sum;
+        EACH_LANE (lane, active)
+            counting->result.address_sum += address[lane] * copies->count + copies->drift_sum;
         for (size_t i = 0; i < place_count; i++)
             count_request(counting, &pattern->site, address, active, places[i],
                           copies->at_place[places[i]]);
@@ -232,42 +228,13 @@ static struct site_totals estimate(const struct pattern *pattern, int64_t count)
 struct simulation simulate(const struct pattern *pattern, int64_t effort) {
     struct counting counting = {.result.exact = true, .effort_left = effort};
     struct region region = whole_launch(&pattern->shape, pattern->iterations);
-    count_region(&counting, *pattern, &region);
+    struct pattern simpler = *pattern;
+    simpler.address = simplified(reduced(pattern->address, &region));
+    for (size_t i = 0; i < pattern->condition_count; i++)
+        simpler.conditions[i].value = simplified(reduced(pattern->conditions[i].value, &region));
+    count_region(&counting, simpler, &region);
     if (counting.effort_left >= 0)
         return counting.result;
-    return (struct simulation){.totals = estimate(pattern, MIN(effort / 2, MAX_ESTIMATED))};
-}
-
-/* The evaluator's 32 lanes each stand for another block here. */
-struct simulation simulate_first_lanes(const struct pattern *pattern) {
-    const struct shape *shape = &pattern->shape;
-    const uint64_t blocks = volume(shape->grid);
-    struct simulation result = {.exact = true};
-    for (uint64_t first = 0; first < blocks; first += WARP_SIZE) {
-        const uint32_t present =
-            lanes_of_warp((uint32_t[]){(uint32_t)MIN(blocks - first, WARP_SIZE), 1, 1}, 0);
-        struct lanes lanes;
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
-            lanes.of[BLOCK_X][lane] = (int64_t)((first + lane) % shape->grid[0]);
-            lanes.of[BLOCK_Y][lane] = (int64_t)((first + lane) / shape->grid[0] % shape->grid[1]);
-            lanes.of[BLOCK_Z][lane] = (int64_t)((first + lane) / shape->grid[0] / shape->grid[1]);
-        }
-        for (int64_t step = 0; step < warps_a_block(pattern) * pattern->iterations; step++) {
-            uint32_t thread[3];
-            uint64_t address[WARP_SIZE];
-            thread_of_lane(shape->block, (uint32_t)(step / pattern->iterations), 0, thread);
-            for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
-                for (unsigned axis = 0; axis < 3; axis++)
-                    lanes.of[THREAD_X + axis][lane] = thread[axis];
-                lanes.of[GLOBAL_X][lane] = lanes.of[BLOCK_X][lane] * shape->block[0] + thread[0];
-                lanes.of[GLOBAL_Y][lane] = lanes.of[BLOCK_Y][lane] * shape->block[1] + thread[1];
-                lanes.of[ITERATION][lane] = step % pattern->iterations;
-            }
-            uint32_t active = evaluate_lanes(pattern, &lanes, present, address);
-            result.totals.requests += __builtin_popcount(active);
-            EACH_LANE (lane, active)
-                result.address_sum += address[lane];
-        }
-    }
-    return result;
+    return (struct simulation){
+        .totals = estimate(&simpler, MIN(effort / EFFORT_PER_ESTIMATED, MAX_ESTIMATED))};
 }

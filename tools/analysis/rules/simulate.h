@@ -38,13 +38,10 @@ struct simulation {
     bool exact;           /* else the totals are estimated from requests spread over the launch */
 };
 
-/* Enough for most launches to be exact, in about a millisecond. */
-#define USUAL_EFFORT 600
+/* Enough for most launches to be exact, in a few milliseconds at worst. */
+#define USUAL_EFFORT 4096
 
 /* `effort` is how many requests it may work out. */
 struct simulation simulate(const struct pattern *pattern, int64_t effort);
-
-/* The requests whose lane 0 is active, and the sum of its addresses. It visits every one. */
-struct simulation simulate_first_lanes(const struct pattern *pattern);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 
-#include "tools/analysis/rules/bounds.h"
 #include "tools/util.h"
 
 #define MAX_TRIES 48
@@ -170,13 +169,17 @@ static struct choices choices_in(const struct search *search, const struct brack
 
 static bool climb(struct search *search);
 
-static bool climb_with(struct search *search, int64_t divisor, int64_t bytes) {
+static struct stair slope_as_stair(int64_t slope) {
+    return (struct stair){.divisor = 1, .bytes = slope, .bracket = {1, 1}};
+}
+
+static bool climb_with(struct search *search, struct stair stair) {
     struct staircase *staircase = search->staircase;
-    staircase->stairs[staircase->count++] = (struct stair){.divisor = divisor, .bytes = bytes};
-    take_off(search, divisor, bytes);
+    staircase->stairs[staircase->count++] = stair;
+    take_off(search, stair.divisor, stair.bytes);
     if (climb(search))
         return true;
-    take_off(search, divisor, -bytes);
+    take_off(search, stair.divisor, -stair.bytes);
     staircase->count--;
     return false;
 }
@@ -196,7 +199,9 @@ static bool climb(struct search *search) {
         return false;
     struct choices choices = choices_in(search, &bracket);
     for (size_t i = 0; i < choices.count; i++) {
-        if (climb_with(search, choices.divisors[i], bracket.bytes)) {
+        const struct stair stair = {
+            .divisor = choices.divisors[i], .bytes = bracket.bytes, .bracket = bracket.divisors};
+        if (climb_with(search, stair)) {
             staircase->guessed |= i >= choices.reasoned;
             return true;
         }
@@ -206,7 +211,7 @@ static bool climb(struct search *search) {
 
 static bool climb_from_slope(struct search *search, int64_t slope) {
     search->tries_left = MAX_TRIES;
-    return slope ? climb_with(search, 1, slope) : climb(search);
+    return slope ? climb_with(search, slope_as_stair(slope)) : climb(search);
 }
 
 static int64_t slope_of(const struct rise *rise) {
@@ -248,20 +253,48 @@ static size_t put_in_order(struct rise *rises, size_t count) {
     return kept;
 }
 
-static bool climb_shifted(struct search *search, int64_t slope) {
-    int64_t shift = search->staircase->shift = find_shift(search, slope);
+static void shift_to(struct search *search, int64_t shift) {
     for (size_t i = 0; i < search->count; i++) {
-        search->rises[i].from += shift;
-        search->rises[i].to += shift;
+        search->rises[i].from += shift - search->staircase->shift;
+        search->rises[i].to += shift - search->staircase->shift;
     }
-    if (shift && climb_from_slope(search, slope))
-        return true;
-    for (size_t i = 0; i < search->count; i++) {
-        search->rises[i].from -= shift;
-        search->rises[i].to -= shift;
+    search->staircase->shift = shift;
+}
+
+/* Starts afresh. */
+static bool climb_shifted(struct search *search, int64_t slope, int64_t shift) {
+    struct staircase *staircase = search->staircase;
+    while (staircase->count) {
+        const struct stair stair = staircase->stairs[--staircase->count];
+        take_off(search, stair.divisor, -stair.bytes);
     }
-    search->staircase->shift = 0;
-    return false;
+    staircase->guessed = false;
+    shift_to(search, shift);
+    return climb_from_slope(search, slope);
+}
+
+/* `(v + s) % d` starts s steps above its lowest address. */
+static bool climb_rotated(struct search *search, int64_t slope) {
+    const int64_t start = search->hints->start;
+    const struct staircase *staircase = search->staircase;
+    return slope > 0 && start > 0 && start % slope == 0 &&
+           climb_shifted(search, slope, start / slope) && staircase->count == 2 &&
+           !staircase_digit_bytes(staircase, 1);
+}
+
+/* From one value to the next, each stair gives the function one more way to step. */
+static bool has_too_many_steps(const struct search *search) {
+    int64_t steps[MAX_STAIRS + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < search->count && count <= MAX_STAIRS; i++) {
+        const struct rise *rise = &search->rises[i];
+        size_t at = 0;
+        while (at < count && steps[at] != rise->bytes)
+            at++;
+        if (at == count && rise->to - rise->from == 1)
+            steps[count++] = rise->bytes;
+    }
+    return count > MAX_STAIRS;
 }
 
 bool staircase_fit(struct staircase *staircase, struct rise *rises, size_t count,
@@ -271,29 +304,27 @@ bool staircase_fit(struct staircase *staircase, struct rise *rises, size_t count
     while (straight < count &&
            rises[straight].bytes == slope * (rises[straight].to - rises[straight].from))
         straight++;
-    *staircase = (struct staircase){.stairs[0] = {.divisor = 1, .bytes = slope},
-                                    .count = straight == count && slope};
+    *staircase =
+        (struct staircase){.stairs[0] = slope_as_stair(slope), .count = straight == count && slope};
     if (straight == count || hints->only_linear)
         return straight == count;
     struct search search = {.staircase = staircase,
                             .rises = rises,
                             .count = put_in_order(rises, count),
                             .hints = hints};
-    if (!search.count)
+    if (!search.count || has_too_many_steps(&search))
         return false;
-    if (climb_from_slope(&search, slope_of(rises)) && staircase_is_nested(staircase))
+    const int64_t slopes[] = {slope_of(rises), slope_of(rises + (search.count > 1))};
+    const int64_t shifts[] = {find_shift(&search, slopes[0]), find_shift(&search, slopes[1])};
+    if (climb_rotated(&search, slopes[0]) ||
+        (climb_shifted(&search, slopes[0], 0) && staircase_is_nested(staircase)))
         return true;
 
     /* Stairs that are not nested can be a shifted one in disguise, which is the simpler answer. */
     const struct staircase unshifted = *staircase;
-    while (staircase->count) {
-        const struct stair stair = staircase->stairs[--staircase->count];
-        take_off(&search, stair.divisor, -stair.bytes);
-    }
-    staircase->guessed = false;
-    if (climb_shifted(&search, slope_of(rises)) ||
-        (search.count > 1 && climb_shifted(&search, slope_of(rises + 1))))
-        return true;
+    for (size_t i = 0; i < COUNT_OF(shifts); i++)
+        if (shifts[i] && climb_shifted(&search, slopes[i], shifts[i]))
+            return true;
     *staircase = unshifted;
     return staircase->count > 0;
 }

@@ -3,7 +3,7 @@
 #ifndef SECTORLENS_STAIRCASE_H
 #define SECTORLENS_STAIRCASE_H
 
-#include "common/base.h"
+#include "tools/analysis/rules/bounds.h"
 
 #define MAX_STAIRS 7
 
@@ -15,7 +15,8 @@ struct rise {
 struct staircase {
     struct stair {
         int64_t divisor, bytes;
-    } stairs[MAX_STAIRS]; /* by rising divisor */
+        struct range bracket; /* holds all divisors that would have fitted as well */
+    } stairs[MAX_STAIRS];     /* by rising divisor */
     size_t count;
     int64_t shift;
     bool guessed; /* another divisor would have fitted as well, and nothing spoke for this one */
@@ -25,6 +26,7 @@ struct staircase {
 struct stair_hints {
     int64_t total; /* elements in the launch, which an array's dimensions divide */
     int64_t width;
+    int64_t start; /* how far above its lowest address the access starts */
     bool only_linear;
 };
 

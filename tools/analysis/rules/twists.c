@@ -5,29 +5,42 @@
 #include "tools/analysis/rules/fit.h"
 
 #define MAX_BITS 96
-#define MAX_ROUNDS 32
+
 
 /* The value of THREAD_X to ITERATION. */
 struct place {
     int64_t of[ITERATION + 1];
 };
 
-static bool address_at(const struct loop *loop, const struct place *place, int64_t *address) {
+#define NO_ADDRESS INT64_MIN
+
+/* Of the thread at `place`, and of those after it in its warp. Returns how many those are. */
+static unsigned addresses_from(const struct loop *loop, const struct place *place,
+                               int64_t address[WARP_SIZE]) {
     const int64_t *at = place->of;
     const uint32_t *size = loop->shape.block;
     const int64_t thread = at[THREAD_X] + size[0] * (at[THREAD_Y] + size[1] * at[THREAD_Z]);
+    const unsigned first = (unsigned)(thread % WARP_SIZE);
     if (at[THREAD_X] >= size[0] || at[THREAD_Y] >= size[1])
-        return false;
+        return 0;
     EACH_ITEM (request, loop->requests) {
         const struct moment *moment = &request->moment;
-        if (moment->iteration == at[ITERATION] && moment->warp == thread / WARP_SIZE &&
-            moment->block[0] == at[BLOCK_X] && moment->block[1] == at[BLOCK_Y] &&
-            moment->block[2] == at[BLOCK_Z]) {
-            *address = (int64_t)request->address[thread % WARP_SIZE];
-            return request->active >> thread % WARP_SIZE & 1;
-        }
+        if (moment->iteration != at[ITERATION] || moment->warp != thread / WARP_SIZE ||
+            moment->block[0] != at[BLOCK_X] || moment->block[1] != at[BLOCK_Y] ||
+            moment->block[2] != at[BLOCK_Z])
+            continue;
+        for (unsigned lane = first; lane < WARP_SIZE; lane++)
+            address[lane - first] =
+                request->active >> lane & 1 ? (int64_t)request->address[lane] : NO_ADDRESS;
+        return WARP_SIZE - first;
     }
-    return false;
+    return 0;
+}
+
+static bool address_at(const struct loop *loop, const struct place *place, int64_t *address) {
+    int64_t addresses[WARP_SIZE];
+    *address = addresses_from(loop, place, addresses) ? addresses[0] : NO_ADDRESS;
+    return *address != NO_ADDRESS;
 }
 
 struct bit {
@@ -58,18 +71,45 @@ static struct place start_for(const struct loop *loop, struct bit bit) {
     return start;
 }
 
-/* What setting both bits adds beyond what each does alone. 0 where samples are missing. */
+/* Whether setting the bit, in the thread that is `lane` after `start`, leads to another thread. */
+static bool can_set(const struct loop *loop, const struct place *start, unsigned lane,
+                    struct bit bit) {
+    const uint32_t *size = loop->shape.block;
+    const int64_t x = start->of[THREAD_X] + lane;
+    const int64_t own[] = {x % size[0], start->of[THREAD_Y] + x / size[0]};
+    if (bit.variable > THREAD_Y)
+        return true;
+    return !(own[bit.variable] >> bit.number & 1) &&
+           own[bit.variable] + (INT64_C(1) << bit.number) < size[bit.variable];
+}
+
+/* What setting both bits adds beyond what each does alone. Stairs add something too, but only for
+ * some lanes, and to either side: so this is the median over a warp. 0 if few lanes agree on it. */
 static int64_t interaction(const struct loop *loop, struct bit a, struct bit b) {
     const struct place neither = start_for(loop, b);
     const struct place places[] = {with_bit(with_bit(neither, a), b), with_bit(neither, a),
                                    with_bit(neither, b), neither};
-    int64_t address[COUNT_OF(places)];
-    if (neither.of[a.variable] >> a.number & 1)
-        return 0;
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (!address_at(loop, &places[i], &address[i]))
-            return 0;
-    return (address[0] - address[1]) - (address[2] - address[3]);
+    int64_t address[COUNT_OF(places)][WARP_SIZE];
+    int64_t added[WARP_SIZE];
+    unsigned lanes = WARP_SIZE;
+    size_t count = 0;
+    size_t agreeing = 0;
+    for (size_t i = 0; i < COUNT_OF(places) && lanes; i++) {
+        const unsigned found = addresses_from(loop, &places[i], address[i]);
+        lanes = MIN(lanes, found);
+    }
+    for (unsigned lane = 0; lane < lanes; lane++) {
+        bool known = can_set(loop, &neither, lane, a) && can_set(loop, &neither, lane, b);
+        for (size_t i = 0; i < COUNT_OF(places); i++)
+            known &= address[i][lane] != NO_ADDRESS;
+        if (known)
+            added[count++] =
+                (address[0][lane] - address[1][lane]) - (address[2][lane] - address[3][lane]);
+    }
+    const int64_t median = count ? median_of(added, count) : 0;
+    for (size_t i = 0; i < count; i++)
+        agreeing += added[i] == median;
+    return 4 * agreeing > count ? median : 0;
 }
 
 /* With blocks of a power of two, blockIdx.x carries on from threadIdx.x, so it follows it here. */
@@ -141,23 +181,42 @@ static size_t find_xors(const struct loop *loop, expression *twists, size_t room
     return found;
 }
 
+/* Two rounds of the first warp that have two neighbouring lanes in common. Gives the first lane. */
+static bool find_two_rounds(const struct loop *loop, const struct request *rounds[2],
+                            unsigned *lane) {
+    rounds[0] = NULL;
+    EACH_ITEM (request, loop->requests) {
+        const uint32_t both = request->active & (rounds[0] ? rounds[0]->active : ALL_LANES);
+        if (!request->in_first_warp || !(both & both >> 1))
+            continue;
+        *lane = (unsigned)__builtin_ctz(both & both >> 1);
+        if (rounds[0]) {
+            rounds[1] = request;
+            return request->moment.iteration != rounds[0]->moment.iteration;
+        }
+        rounds[0] = request;
+    }
+    return false;
+}
+
 /* (lane_bytes * t + start_bytes) * power, where the power doubles or halves each round. Two rounds
- * of the first two threads give both numbers. NULL if they are not whole. */
+ * of two threads give both numbers. NULL if they are not whole. */
 static expression find_doubling(const struct loop *loop, bool halves) {
     const int64_t last = loop->iterations - 1;
+    const struct request *rounds[2];
+    unsigned lane;
     int64_t starts[2];
     int64_t steps[2];
     int64_t powers[2];
-    size_t seen = 0;
-    for (int64_t round = 0; round <= last && seen < 2; round++) {
-        const struct place first = {.of[ITERATION] = round};
-        const struct place second = {.of[ITERATION] = round, .of[THREAD_X] = 1};
-        if (!address_at(loop, &first, &starts[seen]) || !address_at(loop, &second, &steps[seen]))
-            continue;
-        steps[seen] -= starts[seen];
-        powers[seen++] = INT64_C(1) << (halves ? last - round : round);
+    if (!find_two_rounds(loop, rounds, &lane))
+        return NULL;
+    for (size_t i = 0; i < 2; i++) {
+        const int64_t round = rounds[i]->moment.iteration;
+        steps[i] = (int64_t)(rounds[i]->address[lane + 1] - rounds[i]->address[lane]);
+        starts[i] = (int64_t)rounds[i]->address[lane] - steps[i] * lane;
+        powers[i] = INT64_C(1) << (halves ? last - round : round);
     }
-    if (seen < 2 || (steps[1] - steps[0]) % (powers[1] - powers[0]) ||
+    if ((steps[1] - steps[0]) % (powers[1] - powers[0]) ||
         (starts[1] - starts[0]) % (powers[1] - powers[0]))
         return NULL;
     const int64_t lane_bytes = (steps[1] - steps[0]) / (powers[1] - powers[0]);
