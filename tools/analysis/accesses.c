@@ -8,7 +8,8 @@
 
 #define MAX_COPIES 256
 #define MAX_BODIES 16
-#define LEAST_UNROLLED 8
+#define LEAST_UNROLLED 5
+#define MOST_FIELDS 8 /* to be assumed, where there is no source */
 #define MANY_SITES 128
 #define MAX_INDEX_LOADS 32
 #define NO_STEP INT64_MIN
@@ -154,13 +155,19 @@ static bool fits_roughly(struct attempt *attempt) {
            (!is_a_stencil(attempt) && rule_fit_most(&attempt->rule, &attempt->loop));
 }
 
-/* The instructions cannot tell, so the line has to: a loop's body computes, where a struct is
- * copied whole or has its members named. A few neighbours are always fields. */
+/* The instructions cannot tell, so the line has to: a loop's body computes with fewer subscripts
+ * than it has copies, where a struct is copied whole or has its members named. */
 static bool looks_like_fields(const struct attempt *attempt) {
     const char *line = attempt->copies->site->site->source;
-    if (!attempt->loop.straight || attempt->count < LEAST_UNROLLED)
-        return attempt->loop.straight;
-    return line && (!strpbrk(line, "+-*(") || strstr(line, "].") || strstr(line, "->"));
+    size_t subscripts = 0;
+    if (!attempt->loop.straight)
+        return false;
+    if (!line)
+        return attempt->count < MOST_FIELDS;
+    for (const char *at = line; (at = strchr(at, '[')); at++)
+        subscripts++;
+    return attempt->count < LEAST_UNROLLED || !subscripts || subscripts >= attempt->count ||
+           !strpbrk(line, "+-*(") || strstr(line, "].") || strstr(line, "->");
 }
 
 static void add_access(struct explanation *explanation, struct attempt *attempt) {
@@ -171,7 +178,7 @@ static void add_access(struct explanation *explanation, struct attempt *attempt)
         .sum = attempt->loop.sum,
         .straight = attempt->loop.straight,
         .spread = attempt->loop.spread,
-.is_fields = looks_like_fields(attempt),
+        .is_fields = looks_like_fields(attempt),
         .allocation = site->sample_count ? site->samples->allocation : (struct allocation_row){0},
         .rule = attempt->rule};
     free(attempt->loop.requests.items);

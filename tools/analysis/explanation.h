@@ -67,7 +67,7 @@ struct access {
     size_t copy_count;
     struct traced_site sum; /* of the copies; its range is the samples' unless `has_range` */
     bool straight, spread;  /* as in its loop */
-    bool is_fields;         /* its copies are a struct's fields, and not an unrolled loop's rounds */
+    bool is_fields; /* its copies are a struct's fields, and not an unrolled loop's rounds */
     struct allocation_row allocation;
     struct array *array;
     struct rule rule;

@@ -172,7 +172,8 @@ bool thread_covers(const struct access *access, int64_t bytes) {
     const uint64_t all = (UINT64_C(1) << bytes) - 1;
     uint64_t starts[WARP_SIZE];
     uint64_t covered[WARP_SIZE] = {0};
-    if (!access->rule.pattern.address || access->rule.ragged || !repeats_aligned(&access->rule, bytes))
+    if (!access->rule.pattern.address || access->rule.ragged ||
+        !repeats_aligned(&access->rule, bytes))
         return false;
     pattern_request(&access->rule.pattern, &(struct moment){0}, starts);
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)

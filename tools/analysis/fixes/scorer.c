@@ -192,8 +192,11 @@ static int by_merit(const void *left, const void *right) {
 
 /* Whether it leaves the access next to no excess, and leaves the data where it is. */
 static bool settles(const struct fix *fix, const struct access *access) {
-    return 8 * excess_of(&fix_prediction_at(fix, access)->totals) <= excess_of(&access->sum.totals) &&
-           fix->edit.kind != FIX_TRANSPOSE_LAYOUT;
+    const struct site_totals *before = &access->sum.totals;
+    const struct site_totals *after = &fix_prediction_at(fix, access)->totals;
+    return fix->edit.kind != FIX_TRANSPOSE_LAYOUT &&
+           8 * (excess_of(after) + excess_lines_of(after)) <=
+               excess_of(before) + excess_lines_of(before);
 }
 
 /* A later fix is worth naming only as a real alternative to the first. An access that wastes

@@ -1,15 +1,26 @@
 /* Stores an array with the dimension that the lanes walk as its last. */
 #include "tools/analysis/fixes/method.h"
 
+/* Whether the kernel only copies one array to another that runs the other way. Then transposing is
+ * its very purpose. */
+static bool transposes(const struct explanation *explanation) {
+    const struct access *accesses = explanation->accesses.items;
+    return explanation->accesses.count == 2 &&
+           accesses[0].sum.site->op != accesses[1].sum.site->op &&
+           accesses[0].sum.totals.lanes == accesses[1].sum.totals.lanes &&
+           accesses[0].verdict.stride != accesses[1].verdict.stride;
+}
+
 static void propose(struct proposals *proposals, const struct explanation *explanation,
                     const struct access *target) {
-    (void)explanation;
+
     const struct verdict *verdict = &target->verdict;
     const struct rule *rule = &target->rule;
-    const bool is_matrix =
-        verdict->cause == CAUSE_BANK_CONFLICT || verdict->other_axis ||
-        verdict->gaps == GAPS_OWN_ITERATIONS || verdict->gaps == GAPS_OTHER_THREADS;
-    if (!is_matrix || !rule_is_plain(rule) || verdict->stride <= target->sum.site->width ||
+    const bool is_matrix = verdict->cause == CAUSE_BANK_CONFLICT || verdict->other_axis ||
+                           verdict->gaps == GAPS_OWN_ITERATIONS ||
+                           verdict->gaps == GAPS_OTHER_THREADS;
+    if (!is_matrix || transposes(explanation) || !rule_is_plain(rule) ||
+        verdict->stride <= target->sum.site->width ||
         target->array->widest != target->sum.site->width ||
         target->sum.site->instruction != INSTRUCTION_PLAIN)
         return;

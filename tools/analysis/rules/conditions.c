@@ -86,7 +86,7 @@ static size_t list_quantities(struct quantity quantities[MAX_QUANTITIES], const 
     const struct shape *shape = &loop->shape;
     const expression x = variable(THREAD_X);
     const expression round = loop->iterations <= MAX_ROUNDS ? variable(ITERATION) : constant(0);
-const expression others[] = {
+    const expression others[] = {
         modulo(thread_number(shape), WARP_SIZE),
         modulo(x, active_spacing(loop)),
         plus(times(variable(BLOCK_Z), shape->block[2]), variable(THREAD_Z)),

@@ -6,7 +6,6 @@
 
 #define MAX_BITS 96
 
-
 /* The value of THREAD_X to ITERATION. */
 struct place {
     int64_t of[ITERATION + 1];
