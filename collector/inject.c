@@ -80,6 +80,7 @@ static void finish(void) {
         return;
     int saved_errno = errno;
     bool sound = contexts_finish();
+    kernels_suggest_name_base();
     origins_finish();
     journal_close(sound);
     errno = saved_errno;

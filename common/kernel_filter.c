@@ -85,25 +85,32 @@ bool kernel_filter_exclude(struct kernel_filter *filter, const char *text, struc
     return append_patterns(&filter->excluded, text, error);
 }
 
-bool kernel_pattern_matches(const struct kernel_pattern *pattern, const char *base_name) {
-    if (pattern->is_regex)
-        return regexec(&pattern->regex, base_name, 0, NULL, 0) == 0;
-    return strcmp(pattern->text, base_name) == 0;
+bool kernel_filter_set_base(struct kernel_filter *filter, const char *text, struct error *error) {
+    const struct slice word = trimmed(text, strlen(text));
+    filter->demangled = slice_is(word, "demangled");
+    return filter->demangled || !word.length || slice_is(word, "function") ||
+           fail(error, "--kernel-name-base takes function or demangled, not '%.80s'", text);
 }
 
-static bool any_matches(const struct kernel_pattern *pattern, const char *base_name) {
-    while (pattern && !kernel_pattern_matches(pattern, base_name))
+bool kernel_pattern_matches(const struct kernel_pattern *pattern, const char *name) {
+    if (pattern->is_regex)
+        return regexec(&pattern->regex, name, 0, NULL, 0) == 0;
+    return strcmp(pattern->text, name) == 0;
+}
+
+static bool any_matches(const struct kernel_pattern *pattern, const char *name) {
+    while (pattern && !kernel_pattern_matches(pattern, name))
         pattern = pattern->next;
     return pattern != NULL;
 }
 
-bool kernel_filter_excludes(const struct kernel_filter *filter, const char *base_name) {
-    return any_matches(filter->excluded, base_name);
+bool kernel_filter_excludes(const struct kernel_filter *filter, const char *name) {
+    return any_matches(filter->excluded, name);
 }
 
-bool kernel_filter_matches(const struct kernel_filter *filter, const char *base_name) {
-    return (!filter->wanted || any_matches(filter->wanted, base_name)) &&
-           !kernel_filter_excludes(filter, base_name);
+bool kernel_filter_matches(const struct kernel_filter *filter, const char *name) {
+    return (!filter->wanted || any_matches(filter->wanted, name)) &&
+           !kernel_filter_excludes(filter, name);
 }
 
 static void free_patterns(struct kernel_pattern *pattern) {

@@ -15,6 +15,7 @@ enum option_id {
     MODE,
     KERNEL,
     EXCLUDE,
+    NAME_BASE,
     SKIP,
     COUNT,
     PER_SHAPE,
@@ -33,6 +34,7 @@ const struct option_name option_names[OPTION_COUNT] = {
     [MODE] = {"mode", "SECTORLENS_MODE", ";"},
     [KERNEL] = {"kernel", "SECTORLENS_KERNEL", "\n"},
     [EXCLUDE] = {"exclude-kernel", "SECTORLENS_EXCLUDE_KERNEL", "\n"},
+    [NAME_BASE] = {"kernel-name-base", "SECTORLENS_KERNEL_NAME_BASE"},
     [SKIP] = {"skip", "SECTORLENS_SKIP"},
     [COUNT] = {"count", "SECTORLENS_COUNT"},
     [PER_SHAPE] = {"per-shape", "SECTORLENS_PER_SHAPE"},
@@ -159,6 +161,7 @@ bool options_read(struct options *options, struct error *error) {
            expand_path(*database ? database : DEFAULT_DATABASE, options->database, error) &&
            kernel_filter_parse(&options->kernel, given(KERNEL).text, error) &&
            kernel_filter_exclude(&options->kernel, given(EXCLUDE).text, error) &&
+           kernel_filter_set_base(&options->kernel, given(NAME_BASE).text, error) &&
            read_number(SKIP, 0, INT64_MAX, &options->skip, error) &&
            read_number(COUNT, 1, INT64_MAX, &options->count, error) &&
            read_number(PER_SHAPE, 1, INT64_MAX, &options->per_shape, error) &&

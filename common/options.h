@@ -36,7 +36,7 @@ struct option_name {
     const char *joiner; /* between the values of a repeated flag; NULL if it takes only one */
 };
 
-#define OPTION_COUNT 15
+#define OPTION_COUNT 16
 extern const struct option_name option_names[OPTION_COUNT];
 
 /* Reads the environment. The caller frees `options->kernel`, also after a failure. */

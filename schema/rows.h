@@ -104,10 +104,20 @@ struct site_row {
 /* Variables and the driver's own memory are numbered from here. */
 #define FIRST_INTERNAL_ALLOCATION 1000000000
 
+/* A pointer among a kernel's arguments, as the reading side knows it. */
+struct pointer_argument {
+    uint64_t address;
+    size_t order;              /* among the kernel's pointers */
+    uint32_t position, offset; /* as in argument_row */
+    bool is_member;            /* of a struct */
+    const char *name;          /* of the parameter; NULL unless the source gives it for certain */
+};
+
 struct allocation_row {
     int64_t number; /* from 1; 0 for none */
     const char *kind;
     uint64_t address, size;
+    const struct pointer_argument *argument; /* that a loaded sample goes by; may be NULL */
 };
 
 struct sample_row {

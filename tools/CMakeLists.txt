@@ -16,9 +16,10 @@ function(stage name)
   add_dependencies(stages ${name}_alone)
 endfunction()
 
-stage(basics escape.c histogram.c util.c USES common m)
+stage(basics declaration.c escape.c histogram.c util.c USES common m)
 
-stage(load load/launches.c load/recording.c load/sql.c load/tables.c load/traces.c
+stage(load load/arguments.c load/launches.c load/origins.c load/recording.c load/sql.c
+      load/tables.c load/traces.c
       USES basics schema)
 embed(load load/statements.sql)
 
@@ -69,10 +70,12 @@ stage(wording
       wording/findings.c
       wording/fixes.c
       wording/kernel.c
+      wording/kernel_names.c
       wording/line.c
       wording/names.c
       wording/notation.c
       wording/numbers.c
+      wording/origins.c
       wording/parse.c
       wording/reasons.c
       wording/time.c

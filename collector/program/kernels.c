@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "collector/collector.h"
+#include "collector/journal.h"
 #include "collector/program/names.h"
 #include "common/map.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map kernels;
+static atomic_bool any_wanted, any_wanted_if_demangled;
 static char no_name[] = "(unknown kernel)";
 static const struct kernel unknown = {.row = {1, no_name, no_name, no_name}, .wanted = true};
 
@@ -19,8 +21,24 @@ static void describe(struct kernel *kernel, const char *mangled) {
     row->mangled = row->mangled ? row->mangled : strdup(mangled);
     row->name = row->name ? row->name : name_readable(mangled);
     row->base_name = row->mangled && row->name ? name_base(row->name) : NULL;
-    kernel->wanted = row->base_name && kernel_filter_matches(&options.kernel, row->base_name);
+    if (!row->base_name)
+        return;
+    const char *name = filtered_name(&options.kernel, row->base_name, row->name);
+    kernel->wanted = kernel_filter_matches(&options.kernel, name);
+    if (kernel->wanted)
+        any_wanted = true;
+    else if (!kernel_filter_excludes(&options.kernel, name) &&
+             kernel_filter_matches(&options.kernel, row->name))
+        any_wanted_if_demangled = true;
     kernel->peer = !options.peer_kernels && name_is_peer_kernel(mangled);
+}
+
+void kernels_suggest_name_base(void) {
+    if (!any_wanted && any_wanted_if_demangled)
+        journal_warn("name_base",
+                     "no kernel's base name matches -k %s, but a whole name does: add "
+                     "--kernel-name-base demangled",
+                     options.kernel.name);
 }
 
 const struct kernel *kernel_named(const char *mangled) {

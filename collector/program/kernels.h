@@ -31,4 +31,7 @@ static inline struct resources resources_with(struct resources fixed, uint32_t d
     return fixed;
 }
 
+/* At exit: says so if -k took no kernel, and would have with --kernel-name-base demangled. */
+void kernels_suggest_name_base(void);
+
 #endif

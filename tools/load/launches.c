@@ -18,6 +18,7 @@ struct index {
     X(id)                                                                                          \
     X(shape_id)                                                                                    \
     X(nvtx_id)                                                                                     \
+    X(stack_id)                                                                                    \
     X(status)                                                                                      \
     X(reason)                                                                                      \
     X(detail)                                                                                      \
@@ -62,18 +63,35 @@ static void describe(struct loader *loader, struct kernel_shape *kernel, int64_t
     kernel->nvtx = named_text(row, "nvtx");
     kernel->registers = kernel->local_bytes = kernel->shared_bytes = UNKNOWN;
     kernel->uses_tensor_maps = UNKNOWN;
-    kernel->wanted = kernel_filter_matches(&recording->selection->filter, kernel->base_name);
+    const struct kernel_filter *filter = &recording->selection->filter;
+    kernel->wanted =
+        kernel_filter_matches(filter, filtered_name(filter, kernel->base_name, kernel->name));
+    recording->matches_demangled |= !kernel->wanted &&
+                                    kernel_filter_matches(filter, kernel->name) &&
+                                    !kernel_filter_excludes(filter, kernel->base_name);
     if (kernel->wanted)
         *APPEND(recording->kernels) = kernel;
 }
 
-static struct kernel_shape *kernel_for(struct loader *loader, int64_t shape, int64_t nvtx) {
-    if (!loader->recording->selection->by_nvtx)
+static struct kernel_shape *kernel_for(struct loader *loader, int64_t shape, int64_t nvtx,
+                                       int64_t stack) {
+    const enum grouping grouping = loader->recording->selection->grouping;
+    const struct launch_origin *origin = origin_of_stack(loader->recording->reader, stack);
+    if (grouping != GROUP_BY_NVTX)
         nvtx = UNKNOWN;
-    uint64_t key = (uint64_t)shape ^ (uint64_t)nvtx << 11;
-    struct kernel_shape *kernel = obtain(&loader->kernels, key, sizeof *kernel);
-    if (!kernel->name)
+    uint64_t group = (uint64_t)nvtx << 11;
+    if (grouping > GROUP_BY_NVTX)
+        group = origin_group(origin, grouping);
+    struct kernel_shape *kernel = obtain(&loader->kernels, (uint64_t)shape ^ group, sizeof *kernel);
+    if (!kernel->name) {
         describe(loader, kernel, shape, nvtx);
+        kernel->grouping = grouping;
+        kernel->group = group;
+        kernel->origin = *origin;
+    } else if (origin != kernel->last_origin) {
+        origin_keep_common(&kernel->origin, origin);
+    }
+    kernel->last_origin = origin;
     return kernel;
 }
 
@@ -148,8 +166,9 @@ static void add_launch(struct loader *loader) {
     struct recording *recording = loader->recording;
     const struct run *run = loader->run;
     sqlite3_stmt *row = loader->row;
-    struct kernel_shape *kernel = kernel_for(loader, column_count(row, loader->at.shape_id),
-                                             column_count(row, loader->at.nvtx_id));
+    struct kernel_shape *kernel =
+        kernel_for(loader, column_count(row, loader->at.shape_id),
+                   column_count(row, loader->at.nvtx_id), column_count(row, loader->at.stack_id));
     if (!kernel->wanted) {
         recording->unwanted++;
         return;
@@ -202,7 +221,8 @@ static void add_launches(struct loader *loader) {
 
 static void add_value(struct loader *loader, sqlite3_stmt *row) {
     struct kernel_shape *kernel =
-        kernel_for(loader, named_count(row, "shape_id"), named_count(row, "nvtx_id"));
+        kernel_for(loader, named_count(row, "shape_id"), named_count(row, "nvtx_id"),
+                   named_count(row, "stack_id"));
     const char *name = (const char *)sqlite3_column_text(row, column_named(row, "name"));
     struct metric_sum *found = NULL;
     EACH_ITEM (metric, kernel->metrics)

@@ -118,7 +118,9 @@ static void find_unmatched(struct recording *recording) {
     for (; pattern; pattern = pattern->next) {
         bool matched = false;
         EACH_ITEM (kernel, recording->kernels)
-            matched = matched || kernel_pattern_matches(pattern, (*kernel)->base_name);
+            matched = matched || kernel_pattern_matches(
+                                     pattern, filtered_name(&recording->selection->filter,
+                                                            (*kernel)->base_name, (*kernel)->name));
         if (!matched && !kernel_filter_excludes(&recording->selection->filter, pattern->text))
             *APPEND(recording->unmatched) = pattern->text;
     }

@@ -51,11 +51,26 @@ struct metric_sum {
     int64_t launches;
 };
 
-/* The launches of one kernel and shape, and of one NVTX range if those are told apart. */
+/* Who made some launches. What is not known, or is not the same for all of them, is NULL. */
+struct launch_origin {
+    const char *file, *function, *source;
+    uint32_t line;
+    const char *operator_name, *autograd_node;
+    const char *launcher; /* the executable or library that called CUDA */
+};
+
+/* What keeps launches apart, beside their kernel and shape. */
+enum grouping { GROUP_BY_KERNEL, GROUP_BY_NVTX, GROUP_BY_ORIGIN, GROUP_BY_OPERATOR };
+
+/* The launches of one kernel and shape, in one group. */
 struct kernel_shape {
     uint64_t key;
     int64_t kernel_id, first_launch;
     const char *name, *base_name, *nvtx;
+    enum grouping grouping;
+    uint64_t group;
+    struct launch_origin origin;
+    const struct launch_origin *last_origin; /* the loader's */
     struct shape shape;
     bool is_graph, wanted;
     int64_t uses_tensor_maps; /* whose copies cannot be traced: 1, 0 or UNKNOWN */
@@ -118,7 +133,7 @@ struct requested_metric {
 struct selection {
     int64_t recording; /* an id, or NEWEST_RECORDING */
     struct kernel_filter filter;
-    bool by_nvtx;
+    enum grouping grouping;
 };
 
 struct recording {
@@ -134,6 +149,7 @@ struct recording {
     LIST(struct stray) strays;
     LIST(struct requested_metric) requested_metrics;
     struct sentences unmatched; /* each -k that selects no kernel */
+    bool matches_demangled;     /* with that name base, one of them would select a kernel */
     bool has_mode[MODE_COUNT];
     int64_t launches, measured, unwanted;
     const struct kernel_shape *slowest_watched; /* on a GPU with a watchdog */

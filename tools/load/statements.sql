@@ -16,7 +16,7 @@ SELECT grid_x, grid_y, grid_z, block_x, block_y, block_z, kernel_id, name, base_
 FROM shapes s JOIN kernels k ON k.id = kernel_id WHERE s.id = ?1;
 
 -- name: values
-SELECT l.shape_id, l.nvtx_id, m.name, m.requested, v.value
+SELECT l.shape_id, l.nvtx_id, l.stack_id, m.name, m.requested, v.value
 FROM launch_values v
 CROSS JOIN launches l ON l.id = v.launch_id
 CROSS JOIN device_metrics m ON m.run_id = ?1 AND m.device = l.device AND m.position = v.position
@@ -90,3 +90,29 @@ SELECT count(*), ifnull(sum(status = 'measured'), 0), ifnull(sum(status IN ('rej
        (SELECT id FROM recordings WHERE name = ?1) AS recording
 FROM runs r CROSS JOIN launches l ON l.id BETWEEN r.id * IDS_PER_RUN AND (r.id + 1) * IDS_PER_RUN - 1
 WHERE r.recording_id = (SELECT id FROM recordings WHERE name = ?1);
+
+-- name: origin
+SELECT f.file, f.line, f.function, f.source, s.operator, s.autograd_node,
+       (SELECT object FROM stack_frames c JOIN host_frames i ON i.id = c.frame_id
+        WHERE c.stack_id = s.id AND c.depth = 0) AS launcher
+FROM stacks s LEFT JOIN host_frames f ON f.id = s.origin_id WHERE s.id = ?;
+
+-- name: pointer_arguments
+SELECT position, offset, value FROM trace_arguments
+WHERE trace_id = ? AND allocation_id IS NOT NULL ORDER BY position, offset;
+
+-- name: declaration
+-- The text around the start of a trace's kernel, and how many parameters it is known to have.
+WITH around AS (
+    SELECT l.text, l.line < f.first_line AS is_before
+    FROM traces t
+    CROSS JOIN functions f ON f.id = t.function_id
+    CROSS JOIN source_lines l ON l.file_id = f.file_id
+         AND l.line BETWEEN f.first_line - 40 AND min(f.first_line + 80, f.last_line)
+    WHERE t.id = ?1 ORDER BY l.line
+)
+SELECT group_concat(text, char(10)) AS text, sum(is_before) AS declared_at,
+       (SELECT max(position) + 1 FROM trace_arguments WHERE trace_id = ?1) AS recorded,
+       (SELECT max(position) + 1 FROM trace_arguments
+        WHERE trace_id = ?1 AND (value <> 0 OR size < 8)) AS not_null
+FROM around;

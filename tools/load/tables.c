@@ -59,9 +59,9 @@ static struct row_stream *stream_of(sqlite3_stmt *rows) {
 }
 
 static void is_wanted(sqlite3_context *context, int count, sqlite3_value **values) {
-    const char *base_name = (const char *)sqlite3_value_text(values[0]);
+    const char *name = (const char *)sqlite3_value_text(values[0]);
     (void)count;
-    sqlite3_result_int(context, kernel_filter_matches(sqlite3_user_data(context), base_name));
+    sqlite3_result_int(context, kernel_filter_matches(sqlite3_user_data(context), name));
 }
 
 struct row_stream *stream_launches(const struct recording *recording) {
@@ -76,9 +76,9 @@ struct row_stream *stream_launches(const struct recording *recording) {
                             ", (SELECT value FROM launch_metric WHERE launch_id = l.launch_id AND "
                             "metric = %Q) AS \"%w\"",
                             metric->name, metric->name);
-    sqlite3_str_appendf(sql,
-                        " FROM launch_summary l WHERE recording_id = %lld AND is_wanted(base_name)",
-                        (long long)recording->id);
+    sqlite3_str_appendf(sql, " FROM launch_summary l WHERE recording_id = %lld AND is_wanted(%s)",
+                        (long long)recording->id,
+                        filtered_name(&recording->selection->filter, "base_name", "kernel"));
     if (sqlite3_prepare_v2(database, sqlite3_str_finish(sql), -1, &rows, NULL) != SQLITE_OK)
         die("cannot list the launches: %s", sqlite3_errmsg(database));
     return stream_of(rows);
@@ -92,7 +92,9 @@ void list_launches(const struct recording *recording, const struct run *run,
                    void (*visit)(void *context, const struct listed_launch *launch),
                    void *context) {
     EACH_ROW (row, recording->reader->database, "listed_launches", run->id) {
-        if (!kernel_filter_matches(&recording->selection->filter, passing_text(row, "base_name")))
+        const struct kernel_filter *filter = &recording->selection->filter;
+        if (!kernel_filter_matches(filter,
+                                   passing_text(row, filtered_name(filter, "base_name", "kernel"))))
             continue;
         struct listed_launch launch = {
             .seq = named_count(row, "seq"),

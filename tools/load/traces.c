@@ -137,6 +137,7 @@ bool load_traced_launch(const struct recording *recording, const struct kernel_s
     }
     *launch = (struct traced_launch){
         .shape = kernel->shape, .sites = sites.items, .site_count = sites.count};
+    name_arrays(reader, kernel, trace->id, launch);
     return true;
 }
 

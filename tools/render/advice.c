@@ -214,7 +214,7 @@ static void put_change(struct json *json, const struct advice *advice,
     json_text(json, "file", site->file);
     json_count(json, "line", site->file ? (int64_t)site->line : UNKNOWN);
     json_text(json, "source", site->source);
-    json_text(json, "origin", NULL);
+    put_origin(json, &first->kernel->recorded->origin);
     json_text(json, "kind", words.kind);
     json_text(json, "text", words.text);
     json_text(json, "assumes", words.assumes);

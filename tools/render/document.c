@@ -99,10 +99,30 @@ static void later_fields(struct fields *fields, const struct kernel *kernel) {
     field_real(fields, "dram_share_of_peak", account->share_of_peak);
     field_real(fields, "predicted_speedup", speedup);
     field_real(fields, "predicted_saving_ns", isnan(speedup) ? NAN : round(kernel->saving_ns));
+    const struct launch_origin *origin = &kernel->recorded->origin;
+    field_text(fields, "origin_file", origin->file);
+    field_count(fields, "origin_line", origin->file ? (int64_t)origin->line : UNKNOWN);
+    field_text(fields, "operator", origin->operator_name);
+}
+
+void put_origin(struct json *json, const struct launch_origin *origin) {
+    if (!origin->file && !origin->operator_name && !origin->autograd_node) {
+        json_text(json, "origin", NULL);
+        return;
+    }
+    json_open(json, "origin", '{');
+    json_text(json, "file", origin->file);
+    json_count(json, "line", origin->file ? (int64_t)origin->line : UNKNOWN);
+    json_text(json, "function", origin->function);
+    json_text(json, "source", origin->source);
+    json_text(json, "operator", origin->operator_name);
+    json_text(json, "autograd_node", origin->autograd_node);
+    json_close(json, '}');
 }
 
 void put_identity(struct json *json, const struct kernel *kernel) {
     identity_fields(&(struct fields){.json = json}, kernel);
+    put_origin(json, &kernel->recorded->origin);
 }
 
 void put_prediction(struct json *json, const struct gain *gain) {
@@ -126,6 +146,7 @@ void put_kernel(struct json *json, const struct kernel *kernel) {
     struct sentences warnings = kernel_warnings(kernel);
     kernel_fields(&(struct fields){.json = json}, kernel);
     later_fields(&(struct fields){.json = json}, kernel);
+    put_origin(json, &kernel->recorded->origin);
     json_text(json, "warp",
               kernel->recorded->is_graph || !volume(kernel->recorded->shape.block)
                   ? NULL

@@ -9,6 +9,7 @@
 /* These write members into an object that is open. */
 void put_recording(struct json *json, const struct profile *profile);
 void put_kernel(struct json *json, const struct kernel *kernel);
+void put_origin(struct json *json, const struct launch_origin *origin);
 void put_identity(struct json *json, const struct kernel *kernel);
 void put_prediction(struct json *json, const struct gain *gain); /* may be NULL */
 void put_site(struct json *json, const struct site *site);

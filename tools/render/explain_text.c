@@ -8,6 +8,7 @@
 #include "tools/wording/access.h"
 #include "tools/wording/kernel.h"
 #include "tools/wording/line.h"
+#include "tools/wording/origins.h"
 #include "tools/wording/time.h"
 
 #define LABEL 8
@@ -36,6 +37,18 @@ static void print_line_title(FILE *out, const struct source_line *line) {
     text_heading(out, title);
     if (source)
         text_paragraph(out, "", 4, text_clipped(source, TEXT_WIDTH - 4));
+}
+
+static void print_launcher(FILE *out, const struct kernel_shape *kernel) {
+    const char *origin = origin_text(&kernel->origin);
+    const char *source = kernel->origin.source;
+    if (kernel->grouping == GROUP_BY_NVTX)
+        text_paragraph(out, "", 0, format("Launched %s.", group_text(kernel, TEXT_WIDTH - 10)));
+    if (origin && source)
+        text_paragraph(out, "", 0,
+                       text_clipped(format("From %s   %s", origin, source), TEXT_WIDTH));
+    else if (origin)
+        text_paragraph(out, "", 0, format("From %s.", origin));
 }
 
 static void print_part(FILE *out, const struct line_part *part) {
@@ -131,6 +144,7 @@ static void print_lines(FILE *out, const struct profile *profile, const line_lis
         const struct source_line *line = *item;
         fputc('\n', out);
         print_line_title(out, line);
+        print_launcher(out, line->kernel->recorded);
         print_line_body(out, line);
         if (!map_find(&seen, line->kernel->recorded->key))
             print_kernel_time(out, line->kernel);

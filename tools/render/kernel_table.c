@@ -8,6 +8,7 @@
 #include "tools/render/text.h"
 #include "tools/wording/advice.h"
 #include "tools/wording/kernel.h"
+#include "tools/wording/origins.h"
 
 #define LEAST_NAME_WIDTH 24
 #define BLOCK_WIDTH 9
@@ -100,11 +101,17 @@ static void print_row(FILE *out, const struct table_row *row, const int widths[C
     text_row(out, kept, cells, count);
 }
 
-static void print_range(FILE *out, const char *range, const char *last) {
-    if (strcmp(range ? range : "", last ? last : "") != 0)
-        text_paragraph(
-            out, "", 0,
-            text_clipped(range ? format("[in %s]", range) : "[in no range]", TEXT_WIDTH));
+/* With the share of all of the group's kernels, shown or not. */
+static void print_group(FILE *out, const struct profile *profile,
+                        const struct kernel_shape *first) {
+    double share = 0;
+    EACH_ITEM (kernel, profile->kernels)
+        if ((*kernel)->recorded->group == first->group && (*kernel)->time_share > 0)
+            share += (*kernel)->time_share;
+    const char *time = share > 0 ? format(" %s of GPU time", percent_text(share)) : "";
+    const char *group = group_text(first, TEXT_WIDTH - strlen("[]") - strlen(time));
+    if (group)
+        text_paragraph(out, "", 0, format("[%s]%s", group, time));
 }
 
 void print_kernel_table(FILE *out, const struct profile *profile, size_t shown) {
@@ -116,10 +123,19 @@ void print_kernel_table(FILE *out, const struct profile *profile, size_t shown) 
     fit_widths(rows, shown, widths);
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         print_row(out, &headings[i], widths);
-    for (size_t i = 0; i < shown; i++) {
-        print_range(out, kernels[i]->recorded->nvtx, i ? kernels[i - 1]->recorded->nvtx : NULL);
-        print_row(out, &rows[i], widths);
+    bool *printed = allocate(shown, sizeof *printed);
+    for (size_t first = 0; first < shown; first++) {
+        if (printed[first])
+            continue;
+        print_group(out, profile, kernels[first]->recorded);
+        for (size_t i = first; i < shown; i++) {
+            if (kernels[i]->recorded->group != kernels[first]->recorded->group)
+                continue;
+            print_row(out, &rows[i], widths);
+            printed[i] = true;
+        }
     }
+    free(printed);
     free(rows);
     if (shown < profile->kernels.count)
         print_omission(out, profile->kernels.count - shown);

@@ -70,7 +70,8 @@ static bool is_program(const char *name) {
 int verb_advise(int argc, char **argv) {
     static const struct option options[] = {
         READING_OPTIONS, {"all", no_argument, NULL, ALL}, HELP_OPTION};
-    static struct asked asked = {.reading.last_format = FORMAT_MARKDOWN};
+    static struct asked asked = {
+        .reading = {.selection.grouping = GROUP_BY_ORIGIN, .last_format = FORMAT_MARKDOWN}};
     if (names_a_program(argc, argv))
         return record_and_advise(argc, argv, &asked);
     if (argc > 1 && is_program(argv[1]))

@@ -127,12 +127,15 @@ static void guess_format(struct reading *reading) {
 }
 
 void reading_option(struct reading *reading, int option) {
-    static const char *const groupings[] = {"kernel", "nvtx"};
+    static const char *const groupings[] = {"kernel", "nvtx", "origin", "operator"};
     struct error error;
     if (option == 'k' && !kernel_filter_parse(&reading->selection.filter, optarg, &error))
         die("%s", error.text);
     if (option == OPTION_EXCLUDE &&
         !kernel_filter_exclude(&reading->selection.filter, optarg, &error))
+        die("%s", error.text);
+    if (option == OPTION_NAME_BASE &&
+        !kernel_filter_set_base(&reading->selection.filter, optarg, &error))
         die("%s", error.text);
     if (option == 'o') {
         reading->output = optarg;
@@ -145,10 +148,8 @@ void reading_option(struct reading *reading, int option) {
     } else if (option == OPTION_TOP) {
         reading->top = (size_t)read_integer("--top", optarg, 0, INT32_MAX);
     } else if (option == OPTION_GROUP_BY) {
-        int found = find_word(trimmed(optarg, strlen(optarg)), groupings, COUNT_OF(groupings));
-        if (found < 0)
-            die("--group-by takes kernel or nvtx, not '%s'", optarg);
-        reading->selection.by_nvtx = found;
+        reading->selection.grouping =
+            (enum grouping)read_choice("--group-by", optarg, groupings, COUNT_OF(groupings));
     }
 }
 

@@ -6,17 +6,24 @@
 #include <sys/sysinfo.h>
 
 #include "tools/load/load.h"
+#include "tools/wording/names.h"
 
 #define MOST_THREADS 8
 #define MOST_EXAMINED 500 /* kernels and shapes */
 
-struct profile *read_profile(struct recording *opened) {
+static void *read_on_thread(void *opened) {
     recording_read(opened);
     return profile_of(opened);
 }
 
-static void *read_on_thread(void *opened) {
-    return read_profile(opened);
+static struct profile *with_names_known(struct profile *profile) {
+    EACH_ITEM (kernel, profile->recording->kernels)
+        expect_name((*kernel)->name);
+    return profile;
+}
+
+struct profile *read_profile(struct recording *opened) {
+    return with_names_known(read_on_thread(opened));
 }
 
 void read_profiles(struct recording *const opened[2], struct profile *profiles[2]) {
@@ -27,7 +34,7 @@ void read_profiles(struct recording *const opened[2], struct profile *profiles[2
         die("cannot start a thread: %s", strerror(cause));
     profiles[0] = read_profile(opened[0]);
     pthread_join(thread, &second);
-    profiles[1] = second;
+    profiles[1] = with_names_known(second);
 }
 
 static int by_site_id(const void *left, const void *right) {

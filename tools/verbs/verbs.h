@@ -63,6 +63,7 @@ struct reading {
 enum {
     OPTION_FORMAT = 256,
     OPTION_EXCLUDE,
+    OPTION_NAME_BASE,
     OPTION_RECORDING,
     OPTION_TOP,
     OPTION_GROUP_BY,
@@ -73,6 +74,7 @@ enum {
 #define SELECTING_OPTIONS                                                                          \
     {"kernel", required_argument, NULL, 'k'},                                                      \
     {"exclude-kernel", required_argument, NULL, OPTION_EXCLUDE},                                   \
+    {"kernel-name-base", required_argument, NULL, OPTION_NAME_BASE},                               \
     {"recording", required_argument, NULL, OPTION_RECORDING}
 
 #define READING_OPTIONS                                                                            \

@@ -21,7 +21,7 @@ static struct worded_access word_unexplained(const struct site_totals *totals) {
 /* What a rule's offsets count from. A loaded value takes in whole rows of a constant. */
 static int64_t base_of(const struct access *access) {
     const struct rule *rule = &access->rule;
-    int64_t base = (int64_t)access->allocation.address;
+    int64_t base = (int64_t)array_start(&access->allocation);
     if (access->sum.site->space == SPACE_GLOBAL && !access->allocation.number)
         return rule->origin;
     if (rule->row)

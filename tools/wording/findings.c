@@ -134,7 +134,13 @@ static bool ended_cleanly(const struct recording *recording) {
     return true;
 }
 
-static const char *unmatched_text(const char *name) {
+static const char *unmatched_text(const struct recording *recording, const char *name) {
+    if (recording->selection->filter.demangled)
+        return format("No kernel's demangled name matches -k %s. A part of it needs regex:.", name);
+    if (recording->matches_demangled)
+        return format("No kernel's base name matches -k %s, but a whole name does: add "
+                      "--kernel-name-base demangled.",
+                      name);
     return format(
         "No kernel's base name matches -k %s. `sectorlens report` without -k lists the kernels.",
         name);
@@ -147,7 +153,7 @@ static const char *why_empty(const struct recording *recording) {
     if (recording->unwanted && recording->selection->filter.excluded)
         return "No kernel is left: --exclude-kernel takes out all that were selected.";
     if (recording->unwanted)
-        return unmatched_text(recording->selection->filter.name);
+        return unmatched_text(recording, recording->selection->filter.name);
     if (!ended_cleanly(recording))
         return "The recording has no launches: the program ended before any that it made were "
                "written.";
@@ -208,7 +214,7 @@ static const char *text_of(const struct recording *recording, const struct findi
                       example_text(finding),
                       finding->agreeing ? counted(finding->agreeing, "other") : "no other");
     case FINDING_UNMATCHED:
-        return unmatched_text(finding->name);
+        return unmatched_text(recording, finding->name);
     case FINDING_EMPTY:
         break;
     }

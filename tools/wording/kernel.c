@@ -5,6 +5,7 @@
 
 #include "common/command.h"
 #include "tools/analysis/figures.h"
+#include "tools/wording/origins.h"
 #include "tools/wording/time.h"
 
 #define UNEQUAL_TIMES 0.2 /* a mean this far from the median shows that the launches differ */
@@ -251,7 +252,8 @@ const char *kernel_title(const struct kernel *kernel) {
                        size_text(recorded->shape.grid));
     const char *title = format(
         "%s   %s", short_name(recorded->name, TITLE_WIDTH - 3 - MIN(strlen(shape), 60)), shape);
-    return recorded->nvtx ? format("%s   in %s", title, recorded->nvtx) : title;
+    const char *group = group_text(recorded, TITLE_WIDTH);
+    return group ? format("%s   %s", title, group) : title;
 }
 
 const char *recording_summary(const struct recording *recording) {

@@ -3,57 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "tools/escape.h"
-
-/* Replaces what lies within more than `depth` angle brackets by "...". */
-static char *folded(const char *name, int depth) {
-    char *result = allocate(4 * strlen(name) + 1, 1);
-    char *end = result;
-    int level = 0;
-    for (; *name; name++) {
-        level -= *name == '>' && level > 0;
-        if (level <= depth)
-            *end++ = *name;
-        if (*name == '<' && level++ == depth)
-            end = stpcpy(end, "...");
-    }
-    return result;
-}
-
-/* In place: "at::native::f<c10::Half>" becomes "f<Half>". */
-static char *unqualified(char *name) {
-    char *end = name;
-    for (const char *c = name; *c; c++) {
-        if (c[0] != ':' || c[1] != ':') {
-            *end++ = *c;
-            continue;
-        }
-        static const char anonymous[] = "(anonymous namespace)";
-        char *start = end;
-        while (start > name && !strchr("<>(),* }", start[-1]))
-            start--;
-        if ((size_t)(end - name) >= strlen(anonymous) &&
-            strncmp(end - strlen(anonymous), anonymous, strlen(anonymous)) == 0)
-            start = end - strlen(anonymous);
-        end = start < end ? start : mempcpy(end, "::", 2);
-        c++;
-    }
-    *end = '\0';
-    return name;
-}
-
-const char *short_name(const char *name, size_t width) {
-    if (text_width(name) <= width)
-        return name;
-    for (int depth = 3;; depth--) {
-        char *shorter = unqualified(folded(name, depth));
-        if (text_width(shorter) <= width ||
-            (depth <= 1 && (!depth || strcspn(shorter, "<") + 16 <= width)))
-            return text_clipped(shorter, width);
-        free(shorter);
-    }
-}
-
 const char *file_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
@@ -84,9 +33,20 @@ const char *cost_unit(enum space space) {
     return space == SPACE_SHARED ? "wavefront" : "sector";
 }
 
+static const char *argument_name(const struct pointer_argument *argument) {
+    const char *name = argument->name ? argument->name : format("arg%u", argument->position);
+    return argument->is_member ? format("%s_%u", name, argument->offset) : name;
+}
+
+uint64_t array_start(const struct allocation_row *allocation) {
+    return allocation->argument ? allocation->argument->address : allocation->address;
+}
+
 const char *array_name(enum space space, const struct allocation_row *allocation) {
     if (space != SPACE_GLOBAL)
         return space_names[space];
+    if (allocation->argument)
+        return argument_name(allocation->argument);
     if (allocation->number >= FIRST_INTERNAL_ALLOCATION)
         return allocation->kind;
     return format("alloc%" PRId64, allocation->number);
@@ -97,7 +57,7 @@ const char *address_text(enum space space, const struct allocation_row *allocati
     if (space == SPACE_GLOBAL && !allocation->number)
         return format("0x%" PRIx64, address);
     const char *array = array_name(space, allocation);
-    int64_t offset = (int64_t)(address - allocation->address);
+    int64_t offset = (int64_t)(address - array_start(allocation));
     if (offset < 0)
         return format("%s - %" PRIu64, array, -(uint64_t)offset);
     return offset ? format("%s + %" PRId64, array, offset) : array;

@@ -4,8 +4,11 @@
 
 #include "tools/util.h"
 
-/* Gives up a kernel name's namespaces first, and then its template arguments from the inside. */
+/* "elementwise<direct_copy>". No two kernels get the same. Neither function is thread-safe. */
 const char *short_name(const char *name, size_t width);
+
+/* Short names then keep what tells them from this one. */
+void expect_name(const char *name);
 
 const char *file_name(const char *path);
 
@@ -18,7 +21,11 @@ const char *site_kind(const struct site_row *site);
 /* "sector", or for shared memory "wavefront". */
 const char *cost_unit(enum space space);
 
-/* "alloc1", "shared". */
+/* Where the name of a global array points. */
+uint64_t array_start(const struct allocation_row *allocation);
+
+/* By the parameter that points into it: "values", "arg2", or "arg2_16" for the pointer 16 bytes
+ * into a struct. Else "alloc1", "shared". */
 const char *array_name(enum space space, const struct allocation_row *allocation);
 
 /* "alloc1 + 4096", "shared + 128". */
