@@ -17,7 +17,7 @@ demo: all
 	  "$(SECTORLENS)" advise -o "$(BUILD)/demo.db" -- "$(BUILD)/workloads/matrix_fill" 32 32 32 32; \
 	else \
 	  printf '\nThere is no GPU to record on, so this advises on the recording from the tutorial.\n\n'; \
-	  "$(SECTORLENS)" advise tests/recordings/brighten-before.db; \
+	  "$(SECTORLENS)" advise tests/recordings/tutorial-before.db; \
 	fi
 
 test: all

@@ -90,12 +90,12 @@ class Timed(simulated.Case):
             self.assertEqual(prose(verb, self.db).count("uncalibrated"), 1)
 
     def test_diff_sets_the_prediction_beside_the_measurement(self):
-        before, after = (recording(f"brighten-{when}", self.folder) for when in ("before", "after"))
+        before, after = (recording(f"tutorial-{when}", self.folder) for when in ("before", "after"))
         [pair] = document("diff", before, after)["kernels"]
         [change] = document("advise", before)["changes"]
         self.assertAlmostEqual(pair["predicted_speedup"], change["predicted_speedup"])
         self.assertLess(abs(math.log(pair["predicted_speedup"] / pair["measured_speedup"])), 0.2)
-        self.assertRegex(prose("diff", before, after), "7.2x measured, .* predicted for swap_dim")
+        self.assertRegex(prose("diff", before, after), "6.7x measured, .* predicted for swap_dim")
         self.assertNotIn("predicted", prose("diff", after, before))
 
     def test_a_librarys_kernel_gets_no_advice_about_its_insides(self):

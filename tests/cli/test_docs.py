@@ -6,7 +6,7 @@ import shutil
 import unittest
 
 import simulated
-from support import SOURCE, document, output, recording, rows, run
+from support import SECTORLENS, SOURCE, document, output, recording, rows, run
 
 PAGES = {path: path.read_text() for path in [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]}
 SCHEMA = PAGES[SOURCE / "docs" / "schema.md"]
@@ -17,8 +17,11 @@ class Docs(simulated.Case):
         examples = re.findall(r"```console\n\$ sectorlens ([^\n]*)\n(.*?)```", "".join(PAGES.values()), re.DOTALL)
         self.assertTrue(examples)
         for command, text in examples:
-            words = [recording(word[:-3], self.folder) if word.endswith(".db") else word for word in shlex.split(command)]
-            self.assertEqual(output(*words), text)
+            command, _, wanted = command.partition(" | grep ")
+            for name in re.findall(r"(\S+)\.db", command):
+                recording(name, self.folder)
+            printed = run(SECTORLENS, *shlex.split(command), cwd=self.folder).stdout
+            self.assertEqual("".join(line for line in printed.splitlines(True) if wanted in line), text)
 
     def test_queries_give_rows(self):
         db = self.database([simulated.copy(), simulated.copy(outcome=("lost", "not_drained", None))], "counters", "lanes")

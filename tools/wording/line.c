@@ -72,6 +72,6 @@ const char *line_check(const struct source_line *line) {
         return format("%s.", text);
     if (reach >= 0.25)
         return format("%s, so %s of the excess got that far.", text, percent_text(reach));
-    return format("%s, because L1 %s. The excess costs time in L1.", text,
+    return format("%s, because L1 %s.", text,
                   op == OP_LOAD ? "already held the rest" : "merged neighbouring stores");
 }
