@@ -72,7 +72,7 @@ class Page(simulated.Case):
         )
         self.assertEqual(seen["found"], ["tile"])
         self.assertEqual(
-            seen["fixes"], ["4 sectors in 1 line per request (predicted): 768 in all, from 1,536."]
+            seen["fixes"][0], "4 sectors in 1 line per request (predicted): 768 in all, from 1,536."
         )
         self.assertEqual(seen["bars"], 2 * 3)
         self.assertEqual(

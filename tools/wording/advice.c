@@ -69,10 +69,10 @@ static const char *served_text(const struct advice *advice, const struct advised
     if (!isnan(change->time_ns))
         text = format("%s, %s of GPU time", text, share_text(advice, change->time_ns));
     if (one_name)
-        return format("%s. Below is block %s, grid %s.", text,
+        return format("%s. The figures are for block %s, grid %s.", text,
                       size_text(first->recorded->shape.block),
                       size_text(first->recorded->shape.grid));
-    return format("%s. Below is the first.", text);
+    return format("%s. The figures are for the first.", text);
 }
 
 static const char *untimed_gain_text(const struct advised_change *change) {
@@ -238,16 +238,20 @@ static const char *sound_text(const struct advice *advice) {
     const kernel_set *kernels = &advice->parts[STANDING_SOUND].kernels;
     const struct kernel *longest = longest_of(kernels);
     const char *what = part_text(advice, STANDING_SOUND);
-    if (isnan(longest->time_ns))
-        return format("%s, where no fix would cut much traffic.", what);
+    const char *verdict = "whose accesses waste nothing";
+    EACH_ITEM (kernel, *kernels)
+        EACH_ITEM (line, (*kernel)->lines)
+            if (line_wastes(line))
+                verdict = isnan(longest->time_ns) ? "where no fix would cut much traffic"
+                                                  : "where waste costs little time";
     const struct time_account *account = &longest->time->account;
     const char *limiter = limiter_text(account->limiter);
     if (!limiter || longest->time_share < LARGE_SHARE)
-        return format("%s, where waste costs little time.", what);
+        return format("%s, %s.", what, verdict);
     if (account->limiter == LIMITER_DRAM && !isnan(account->share_of_peak))
         limiter =
             format("%s, at %s of the card's peak", limiter, percent_text(account->share_of_peak));
-    return format("%s, where waste costs little time. %s is limited by %s.", what,
+    return format("%s, %s. %s is limited by %s.", what, verdict,
                   kernels->count == 1 ? "It" : name_of(longest), limiter);
 }
 
