@@ -1,8 +1,9 @@
 """Measures sectorlens beside ncu and the unprofiled program, and prints medians with their targets.
 
-usage: benchmark.py [--repeats N] [SECTION...]     sections: database tiny fill train excluded stacks start
+usage: benchmark.py [--repeats N] [SECTION...]
 
-`database` needs no GPU. The others are left out where there is none.
+The sections are database, reading, tiny, fill, train, advise, excluded, stacks and start.
+The first two need no GPU. The others are left out where there is none.
 """
 
 import argparse
@@ -95,6 +96,16 @@ class Benchmark:
         compare("lanes, training step", self.recorded("lanes", train(3, 3)), "an empty patch", floor, "1.5 times slower")
         compare("lanes --per-shape 2, later steps", self.recorded("lanes", train(10, 20), "--per-shape", 2), "unprofiled", plain, "2 times slower")
 
+    def advise(self) -> None:
+        script = [*TRAIN, 0, 100, 1]
+        advising = [support.SECTORLENS, "advise", "-o", self.folder / "advice.db", "--", *script]
+        alone, advised = (
+            statistics.median(footprint(command)[0] for _ in range(self.repeats))
+            for command in (script, advising)
+        )
+        show("a script of 100 training steps", alone, "s")
+        show("advise on it", advised / alone, "times that", "3")
+
     def excluded(self) -> None:
         stretch = [BENCH / "launch_cost", "tiny", 1000, 100000, self.repeats]
         plain = self.printed(stretch)
@@ -185,7 +196,7 @@ def compare(what: str, ours: float, other: str, theirs: float, target: str) -> N
 
 
 def main() -> None:
-    sections = ["database", "reading", "tiny", "fill", "train", "excluded", "stacks", "start"]
+    sections = ["database", "reading", "tiny", "fill", "train", "advise", "excluded", "stacks", "start"]
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("chosen", nargs="*")
