@@ -8,7 +8,8 @@
 /* A launch's id is its run's id times this, plus its seq. SQL files may use the name too. */
 #define IDS_PER_RUN INT64_C(10000000000)
 
-/* A new figure also needs its column in the newest migration, and its place in the views. */
+/* A new figure also needs its column in the newest migration, and its place in the views and in the
+ * loader's statement. */
 #define FIGURES(X)                                                                                 \
     X(DURATION_NS, "duration_ns")                                                                  \
     X(LOAD_REQUESTS, "load_requests")                                                              \

@@ -143,7 +143,7 @@ bool has_async_copies(const struct kernel *kernel) {
         EACH_SITE (site, line)
             if (site->row->instruction == INSTRUCTION_ASYNC)
                 return true;
-    return figure_sum(kernel->counted, ASYNC_REQUESTS) > 0;
+    return kernel->recorded->copies_async;
 }
 
 const struct launch_sums *l1_beside_l2(const struct kernel *kernel) {

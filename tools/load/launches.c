@@ -30,7 +30,7 @@ struct index {
 struct loader {
     struct recording *recording;
     const struct run *run;
-    sqlite3_stmt *shape, *row;
+    sqlite3_stmt *shape, *resources, *row;
     struct {
 #define DECLARE(name) int name;
         LAUNCH_COLUMNS(DECLARE)
@@ -127,11 +127,15 @@ static void add_trace(struct loader *loader, struct kernel_shape *kernel) {
 static void add_resources(const struct loader *loader, struct kernel_shape *kernel) {
     if (kernel->device)
         return;
-    kernel->registers = named_count(loader->row, "registers");
-    kernel->local_bytes = named_count(loader->row, "local_bytes");
-    kernel->shared_bytes = named_count(loader->row, "shared_bytes");
+    sqlite3_stmt *row = loader->resources;
+    sql_bind(row, "i", column_count(loader->row, loader->at.id));
+    next_row(row);
+    kernel->registers = named_count(row, "registers");
+    kernel->local_bytes = named_count(row, "local_bytes");
+    kernel->shared_bytes = named_count(row, "shared_bytes");
+    kernel->copies_async = named_flag(row, "async_requests");
     EACH_ITEM (device, loader->run->devices)
-        if (device->device == named_count(loader->row, "device"))
+        if (device->device == named_count(row, "device"))
             kernel->device = device;
 }
 
@@ -154,7 +158,7 @@ static struct launch_point add_figures(const struct loader *loader, struct launc
         sums->known[i] += figures[i] != UNKNOWN;
     }
     add_duration(sums, figures[DURATION_NS],
-                 sqlite3_column_int(loader->row, loader->at.duration_inflated));
+                 column_count(loader->row, loader->at.duration_inflated) > 0);
     if (!sums->by_status[STATUS_MEASURED])
         sums->requests_source = column_text(loader->row, loader->at.requests_source);
     return (struct launch_point){.duration = figures[DURATION_NS],
@@ -204,16 +208,14 @@ static void add_launch(struct loader *loader) {
 }
 
 static void add_launches(struct loader *loader) {
-    sqlite3_stmt *row =
-        statement_with(loader->recording->reader->database, "launches", loader->run->id);
+    sqlite3_stmt *row = statement_with(
+        loader->recording->reader->database,
+        loader->run->mode == MODE_LANES ? "traced_launches" : "launches", loader->run->id);
     loader->row = row;
 #define LOOK_UP(name) loader->at.name = column_named(row, #name);
     LAUNCH_COLUMNS(LOOK_UP)
-    for (int i = 0; i < FIGURE_COUNT; i++) {
-        bool traced = i >= LOAD_REQUESTS && i <= STORE_SECTORS; /* lanes mode has no others */
-        bool possible = traced || loader->run->mode != MODE_LANES;
-        loader->at.figures[i] = possible ? column_named(row, figure_names[i]) : -1;
-    }
+    for (int i = 0; i < FIGURE_COUNT; i++)
+        loader->at.figures[i] = column_named(row, figure_names[i]);
     while (next_row(row))
         add_launch(loader);
     sqlite3_finalize(row);
@@ -239,7 +241,9 @@ static void add_value(struct loader *loader, sqlite3_stmt *row) {
 
 void read_launches(struct recording *recording) {
     sqlite3 *database = recording->reader->database;
-    struct loader loader = {.recording = recording, .shape = statement(database, "shape")};
+    struct loader loader = {.recording = recording,
+                            .shape = statement(database, "shape"),
+                            .resources = statement(database, "resources")};
     EACH_ITEM (run, recording->runs) {
         loader.run = run;
         add_launches(&loader);
@@ -247,4 +251,5 @@ void read_launches(struct recording *recording) {
             add_value(&loader, row);
     }
     sqlite3_finalize(loader.shape);
+    sqlite3_finalize(loader.resources);
 }

@@ -74,6 +74,7 @@ struct kernel_shape {
     struct shape shape;
     bool is_graph, wanted;
     int64_t uses_tensor_maps; /* whose copies cannot be traced: 1, 0 or UNKNOWN */
+    bool copies_async;        /* counters saw cp.async in its first measured launch */
     int64_t child_grids;      /* the most in a launch; its sites include theirs */
     int64_t registers, local_bytes,
         shared_bytes;                /* as in launch_row, of its first measured launch */
