@@ -97,7 +97,7 @@ class Benchmark:
         compare("lanes --per-shape 2, later steps", self.recorded("lanes", train(10, 20), "--per-shape", 2), "unprofiled", plain, "2 times slower")
 
     def advise(self) -> None:
-        script = [*TRAIN, 0, 100, 1]
+        script = [*TRAIN, 1, 99, 1]
         advising = [support.SECTORLENS, "advise", "-o", self.folder / "advice.db", "--", *script]
         alone, advised = (
             statistics.median(footprint(command)[0] for _ in range(self.repeats))

@@ -60,6 +60,12 @@ class Record(Case):
         self.assertIn("so recording in lanes mode", errors)
         self.assertEqual(("1 launch traced, and none timed" in text, status), (True, 0))
 
+    @unittest.skipUnless(LANES, "built without lanes")
+    def test_advise_does_not_repeat_a_program_that_fails_at_once(self):
+        text, errors, status = self.advise("--", "sh", "-c", "echo broken >&2; exit 5")
+        self.assertEqual((errors.count("broken"), status), (1, 5))
+        self.assertIn("no advice", text)
+
     def test_the_closing_line(self):
         process = self.start(command=(SECTORLENS, "record", "-o", "a b.db", "-c", "2", PROGRAM), collector=False)
         self.finish(process, "recorded 3 launches, 2 measured; see `sectorlens report 'a b.db'`")

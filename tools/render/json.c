@@ -10,6 +10,14 @@
 static void put_string(FILE *out, const char *text) {
     fputc('"', out);
     while (*text) {
+        size_t plain = 0;
+        while (text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' &&
+               text[plain] != '\\' && text[plain] != '<')
+            plain++;
+        fwrite_unlocked(text, 1, plain, out);
+        text += plain;
+        if (!*text)
+            break;
         uint32_t character;
         size_t length = utf8_decode(text, &character);
         if (!length || is_unprintable(character) || character == '<')

@@ -188,31 +188,37 @@ static int run(char **argv, bool first, enum program_output output) {
     return status;
 }
 
-/* Opening the file also rolls back what a killed program left half written. Returns the
- * recording's id. */
-static int64_t summarise(const struct options *options, const char *shown_path, bool for_advice) {
-    int64_t recording = NEWEST_RECORDING;
+struct progress {
+    int64_t recording, launches, measured, failed;
+};
+
+/* Opening the file also rolls back what a killed program left half written. */
+static struct progress progress_of(const struct options *options) {
+    struct progress progress = {.recording = NEWEST_RECORDING, .launches = UNKNOWN};
     struct error error;
     sqlite3 *database = database_open_for_reading(options->database, &error);
     sqlite3_stmt *row = database ? sql_prepare(database, statements_sql, "progress") : NULL;
-    char command[PATH_MAX + 32] = "sectorlens report";
-    if (strcmp(shown_path, DEFAULT_DATABASE) != 0)
-        command_append(command, sizeof command, shown_path);
     if (row)
         sql_bind(row, "t", options->recording);
-    bool found = row && sqlite3_step(row) == SQLITE_ROW;
-    if (found)
-        recording = MAX(named_count(row, "recording"), NEWEST_RECORDING);
-    if (found && options->progress && !for_advice)
-        say(format("recorded %s, %s measured%s; see `%s`", counted(column_count(row, 0), "launch"),
-                   count_text(column_count(row, 1)),
-                   column_count(row, 2)
-                       ? format(", %s rejected or faulted", count_text(column_count(row, 2)))
-                       : "",
-                   command));
+    if (row && sqlite3_step(row) == SQLITE_ROW)
+        progress =
+            (struct progress){.recording = MAX(named_count(row, "recording"), NEWEST_RECORDING),
+                              .launches = named_count(row, "launches"),
+                              .measured = named_count(row, "measured"),
+                              .failed = named_count(row, "failed")};
     sqlite3_finalize(row);
     sqlite3_close(database);
-    return recording;
+    return progress;
+}
+
+static void say_closing_line(const struct progress *progress, const char *shown_path) {
+    char command[PATH_MAX + 32] = "sectorlens report";
+    const char *failed =
+        progress->failed ? format(", %s rejected or faulted", count_text(progress->failed)) : "";
+    if (strcmp(shown_path, DEFAULT_DATABASE) != 0)
+        command_append(command, sizeof command, shown_path);
+    say(format("recorded %s, %s measured%s; see `%s`", counted(progress->launches, "launch"),
+               count_text(progress->measured), failed, command));
 }
 
 static bool names_many_files(const char *pattern) {
@@ -295,11 +301,16 @@ static struct recorded_program record_program(char **argv, const struct guest_op
             announce_run(&options, i);
         int result = run(argv, i == 0, output_of_run(guest, i));
         status = status ? status : result;
+        if (for_advice && result && !progress_of(&options).launches)
+            break; /* it failed before its first launch, and would only do so again */
     }
     struct recorded_program recorded = {.status = status};
     if (single) {
+        const struct progress progress = progress_of(&options);
+        if (options.progress && !for_advice && progress.launches != UNKNOWN)
+            say_closing_line(&progress, path);
         recorded.database = strchr(path, '%') ? options.database : path;
-        recorded.recording = summarise(&options, path, for_advice);
+        recorded.recording = progress.recording;
     }
     for (size_t i = 0; i < COUNT_OF(passed_on); i++)
         if (original_actions[i].sa_handler != SIG_IGN)
