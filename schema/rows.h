@@ -111,6 +111,7 @@ struct pointer_argument {
     size_t order;              /* among the kernel's pointers */
     uint32_t position, offset; /* as in argument_row */
     bool is_member;            /* of a struct */
+    bool is_repeated;          /* another has the same address */
     const char *name;          /* of the parameter; NULL unless the source gives it for certain */
 };
 

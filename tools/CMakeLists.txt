@@ -35,6 +35,7 @@ stage(analysis
       analysis/footprint.c
       analysis/gaps.c
       analysis/gates.c
+      analysis/layout.c
       analysis/library.c
       analysis/match_lines.c
       analysis/model.c
@@ -57,6 +58,7 @@ stage(analysis
       analysis/time/average.c
       analysis/time/gains.c
       analysis/time/grid.c
+      analysis/time/layout_gain.c
       analysis/time/machine.c
       analysis/time/time.c
       analysis/time/work.c
@@ -71,6 +73,7 @@ stage(wording
       wording/fixes.c
       wording/kernel.c
       wording/kernel_names.c
+      wording/layout.c
       wording/line.c
       wording/names.c
       wording/notation.c

@@ -22,7 +22,7 @@ if(DRIVER_STUB)
   set_target_properties(driver_api PROPERTIES SKIP_BUILD_RPATH ON)
 endif()
 
-foreach(name test_exactness test_traces test_programs test_frameworks)
+foreach(name test_exactness test_traces test_programs test_frameworks test_callers)
   python_test(${name} gpu)
   set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
 endforeach()

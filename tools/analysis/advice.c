@@ -6,17 +6,13 @@
 #include <string.h>
 
 #include "tools/analysis/figures.h"
-#include "tools/analysis/library.h"
+#include "tools/analysis/layout.h"
 #include "tools/analysis/ranking.h"
 
 #define UNSURE_SPEEDUP 1.5 /* at the far end of a range whose best estimate does not pay */
 
 bool needs_explaining(const struct kernel *kernel) {
-    return kernel->lines.count && !kernel_is_library(kernel);
-}
-
-static bool is_advised(const struct kernel *kernel, const struct gain *gain) {
-    return gain->chosen && !kernel_is_library(kernel);
+    return kernel->lines.count && (!kernel_is_library(kernel) || may_have_layout_trouble(kernel));
 }
 
 static double launch_cost(const struct traced_launch *launch) {
@@ -33,6 +29,10 @@ static const struct source_line *line_of(const struct kernel *kernel, const stru
     return kernel->lines.items;
 }
 
+static bool is_conversion(const struct gain *gain) {
+    return gain->layout && gain->layout->operands.items->trouble == LAYOUT_CONVERSION;
+}
+
 static struct served_kernel served_by(struct kernel *kernel, const struct gain *gain) {
     struct served_kernel served = {
         .kernel = kernel, .gain = gain, .line = line_of(kernel, gain->site)};
@@ -40,6 +40,10 @@ static struct served_kernel served_by(struct kernel *kernel, const struct gain *
         const double left =
             launch_cost(&gain->fix->after) / launch_cost(&kernel->explanation->launch);
         served.saved_cost = whole_cost(kernel) * (1 - left);
+    }
+    if (gain->layout) {
+        const struct site_totals global = space_totals(kernel, SPACE_GLOBAL);
+        served.saved_cost = whole_cost(kernel) * ratio(excess_of(&global), MAX(global.cost, 1));
     }
     return served;
 }
@@ -50,7 +54,8 @@ static enum worth worth_of(const struct served_kernel *served) {
     const double cost = whole_cost(served->kernel);
     if (!isnan(served->gain->prediction.speedup))
         return served->gain->prediction.pays ? WORTH_PAYS : WORTH_LITTLE;
-    if (!served->gain->fix || cost > PAYING_SPEEDUP * (cost - served->saved_cost))
+    if (served->gain->grid || is_conversion(served->gain) ||
+        cost > PAYING_SPEEDUP * (cost - served->saved_cost))
         return WORTH_UNTIMED;
     return WORTH_LITTLE;
 }
@@ -90,6 +95,11 @@ static int by_saving(const void *left, const void *right) {
 static bool same_place(const struct served_kernel *a, const struct served_kernel *b) {
     const struct site_row *first = a->gain->site;
     const struct site_row *second = b->gain->site;
+    const bool at_caller = a->gain->layout || b->gain->layout;
+    if (at_caller && !same_origin(a->kernel, b->kernel))
+        return false;
+    if (at_caller && (a->kernel->recorded->origin.file || is_conversion(a->gain)))
+        return true;
     if (first->file && second->file)
         return first->line == second->line && strcmp(first->file, second->file) == 0;
     return a->kernel->recorded->kernel_id == b->kernel->recorded->kernel_id;
@@ -98,6 +108,8 @@ static bool same_place(const struct served_kernel *a, const struct served_kernel
 static bool same_kind(const struct gain *a, const struct gain *b) {
     if (a->fix && b->fix)
         return a->fix->edit.kind == b->fix->edit.kind;
+    if (a->layout && b->layout)
+        return a->layout->operands.items->trouble == b->layout->operands.items->trouble;
     return a->grid && b->grid && a->grid->change == b->grid->change;
 }
 
@@ -169,7 +181,7 @@ static void find_changes(struct advice *advice) {
     LIST(struct served_kernel) all = {0};
     EACH_ITEM (kernel, advice->profile->kernels)
         EACH_ITEM (gain, (*kernel)->time->gains)
-            if (is_advised(*kernel, gain))
+            if (gain->chosen)
                 *APPEND(all) = served_by(*kernel, gain);
     SORT(all, by_gain);
     EACH_ITEM (served, all)
@@ -225,10 +237,10 @@ static enum standing standing_of(const struct kernel *kernel, bool has_nodes) {
         return STANDING_BRIEF;
     if (spots.beyond_trace[OP_LOAD] || spots.beyond_trace[OP_STORE] || spots.unseen_input)
         return STANDING_BLIND;
-    if (kernel_is_library(kernel))
-        return STANDING_LIBRARY;
     if (needs_explaining(kernel) && !kernel->examined)
         return STANDING_UNEXAMINED;
+    if (kernel_is_library(kernel))
+        return family_of(kernel) == FAMILY_COPY ? STANDING_COPIES : STANDING_LIBRARY;
     if (kernel->waste_ns > 0)
         return STANDING_NO_FIX;
     if (is_held_up(kernel))

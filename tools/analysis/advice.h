@@ -40,6 +40,7 @@ enum standing {
     STANDING_NO_FIX,  /* its waste costs time, and no fix removes it */
     STANDING_HELD_UP, /* by atomics or by a grid that leaves SMs idle, and no fix helps */
     STANDING_BRIEF,   /* launch overhead limits it */
+    STANDING_COPIES,  /* a library's, which only rearrange a tensor */
     STANDING_LIBRARY,
     STANDING_SOUND,
 

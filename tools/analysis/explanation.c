@@ -1,11 +1,16 @@
 #include "tools/analysis/explanation.h"
 
-struct explanation *explain_launch(const struct traced_launch *launch) {
+struct explanation *judge_launch(const struct traced_launch *launch) {
     struct explanation *explanation = allocate(1, sizeof *explanation);
     explanation->launch = *launch;
     find_accesses(explanation);
     EACH_ITEM (access, explanation->accesses)
         judge_access(access, &launch->shape);
+    return explanation;
+}
+
+struct explanation *explain_launch(const struct traced_launch *launch) {
+    struct explanation *explanation = judge_launch(launch);
     find_fixes(explanation);
     EACH_ITEM (access, explanation->accesses)
         add_notes(access);

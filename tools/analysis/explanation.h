@@ -101,6 +101,9 @@ struct explanation {
 /* The result points into the launch's sites. */
 struct explanation *explain_launch(const struct traced_launch *launch);
 
+/* The same without fixes and notes, for a kernel that the user cannot edit. */
+struct explanation *judge_launch(const struct traced_launch *launch);
+
 /* The stages of explain_launch, in their order. */
 void find_accesses(struct explanation *explanation);
 void judge_access(struct access *access, const struct shape *shape);

@@ -42,6 +42,8 @@ static pointer_list read_pointers(struct reader *reader, const struct kernel_sha
         const struct pointer_argument *next = pointer + 1;
         pointer->is_member = pointer->offset || (next < pointers.items + pointers.count &&
                                                  next->position == pointer->position);
+        EACH_ITEM (other, pointers)
+            pointer->is_repeated |= other != pointer && other->address == pointer->address;
         pointer->name = pointer->position < names.count ? names.items[pointer->position] : NULL;
     }
     return pointers;

@@ -23,10 +23,9 @@ static size_t listed(const struct advice *advice, bool all) {
 }
 
 static labelled_list rows_of(const struct worded_change *words) {
-    const struct labelled rows[] = {{"Fix", words->text},
-                                    {"Gain", words->gain},
-                                    {"Kernel", words->kernels},
-                                    {"Why", words->why},
+    const struct labelled rows[] = {{"Fix", words->text},       {"Gain", words->gain},
+                                    {"Kernel", words->kernels}, {"From", words->caller},
+                                    {"At", words->generated},   {"Why", words->why},
                                     {"Assumes", words->assumes}};
     labelled_list list = {0};
     for (size_t i = 0; i < COUNT_OF(rows); i++)

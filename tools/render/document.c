@@ -202,7 +202,7 @@ static void put_sample(struct json *json, const struct site *site) {
 }
 
 static void put_place(struct json *json, const struct kernel *kernel, const struct site_row *row) {
-    identity_fields(&(struct fields){.json = json}, kernel);
+    put_identity(json, kernel);
     json_count(json, "launches", kernel->traced ? measured_launches(kernel->traced) : UNKNOWN);
     json_text(json, "file", row->file);
     json_count(json, "line", row->file ? (int64_t)row->line : UNKNOWN);

@@ -7,6 +7,7 @@
 #include "tools/render/text.h"
 #include "tools/wording/access.h"
 #include "tools/wording/kernel.h"
+#include "tools/wording/layout.h"
 #include "tools/wording/line.h"
 #include "tools/wording/origins.h"
 #include "tools/wording/time.h"
@@ -115,6 +116,8 @@ static void print_kernel_time(FILE *out, const struct kernel *kernel) {
     EACH_ITEM (gain, kernel->time->gains) {
         if (gain->fix || !gain->chosen)
             continue;
+        if (gain->layout)
+            text_paragraph(out, "Caller", LABEL, layout_cause_text(kernel, gain->layout));
         text_paragraph(out, "Fix", LABEL, gain_text(kernel, gain));
         if (gain_speedup_text(kernel, gain))
             text_paragraph(out, "", LABEL, gain_speedup_text(kernel, gain));
@@ -149,7 +152,7 @@ static void print_lines(FILE *out, const struct profile *profile, const line_lis
         if (!map_find(&seen, line->kernel->recorded->key))
             print_kernel_time(out, line->kernel);
         map_obtain(&seen, line->kernel->recorded->key, sizeof(uint64_t));
-        lineless |= !line->row->file;
+        lineless |= !line->row->file && !kernel_is_library(line->kernel);
     }
     print_count(out, profile, lines->count);
     if (lineless)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "tools/analysis/figures.h"
+#include "tools/analysis/library.h"
 #include "tools/render/terminal.h"
 #include "tools/render/text.h"
 #include "tools/wording/access.h"
@@ -137,7 +138,9 @@ void print_source(FILE *out, const struct kernel *kernel, const source_text *tex
         format("Totals over %s.", counted(measured_launches(kernel->traced), "traced launch"));
     if (space_totals(kernel, SPACE_SHARED).requests)
         note = format("%s Shared memory counts wavefronts in place of sectors.", note);
-    if (rows.count && !rows.items->file)
+    if (rows.count && !rows.items->file && kernel_is_library(kernel))
+        note = format("%s It came with a library, which has no source for it.", note);
+    else if (rows.count && !rows.items->file)
         note = format("%s To get its source, compile with nvcc -lineinfo.", note);
     else if (!text->count && !kernel->lines.items->row->source)
         note = format("%s The source file could not be read where this was recorded.", note);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/sysinfo.h>
 
+#include "tools/analysis/layout.h"
 #include "tools/load/load.h"
 #include "tools/wording/names.h"
 
@@ -78,10 +79,14 @@ static void explain_kernel(const struct profile *profile, struct kernel *kernel)
     EACH_ITEM (trace, traces) {
         struct traced_launch launch;
         if (load_alone(profile, kernel, *trace, &launch)) {
-            kernel->explanation = explain_launch(&launch);
+            const bool is_library = kernel_is_library(kernel);
+            kernel->explanation = is_library ? judge_launch(&launch) : explain_launch(&launch);
             attach(kernel, kernel->explanation);
             kernel->explained_by = *trace;
-            predict_gains(kernel);
+            if (is_library)
+                predict_layout_gain(profile, kernel);
+            else
+                predict_gains(kernel);
             break;
         }
     }

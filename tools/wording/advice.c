@@ -8,6 +8,8 @@
 #include "tools/analysis/figures.h"
 #include "tools/wording/access.h"
 #include "tools/wording/kernel.h"
+#include "tools/wording/layout.h"
+#include "tools/wording/origins.h"
 #include "tools/wording/time.h"
 
 #define NAME_WIDTH 48
@@ -17,13 +19,19 @@
 #define MANY_LAUNCHES 100
 #define INFLATED_SHARE 0.05
 
-const char *const standing_names[STANDING_COUNT] = {
-    [STANDING_ADVISED] = "advised",  [STANDING_NO_FIX] = "no_fix",
-    [STANDING_HELD_UP] = "held_up",  [STANDING_UNSURE] = "unsure",
-    [STANDING_BRIEF] = "brief",      [STANDING_LIBRARY] = "library",
-    [STANDING_SOUND] = "sound",      [STANDING_UNTRACED] = "untraced",
-    [STANDING_GRAPH] = "graph",      [STANDING_TENSOR_MAPS] = "tensor_maps",
-    [STANDING_BLIND] = "blind_spot", [STANDING_UNEXAMINED] = "unexamined"};
+const char *const standing_names[STANDING_COUNT] = {[STANDING_ADVISED] = "advised",
+                                                    [STANDING_NO_FIX] = "no_fix",
+                                                    [STANDING_HELD_UP] = "held_up",
+                                                    [STANDING_UNSURE] = "unsure",
+                                                    [STANDING_BRIEF] = "brief",
+                                                    [STANDING_LIBRARY] = "library",
+                                                    [STANDING_COPIES] = "copies",
+                                                    [STANDING_SOUND] = "sound",
+                                                    [STANDING_UNTRACED] = "untraced",
+                                                    [STANDING_GRAPH] = "graph",
+                                                    [STANDING_TENSOR_MAPS] = "tensor_maps",
+                                                    [STANDING_BLIND] = "blind_spot",
+                                                    [STANDING_UNEXAMINED] = "unexamined"};
 
 static const char *name_of(const struct kernel *kernel) {
     return short_name(kernel->recorded->name, NAME_WIDTH);
@@ -54,6 +62,16 @@ static const char *names_text(const kernel_set *kernels) {
     return joined(&names, ", ", " and ");
 }
 
+/* A kernel's shape may come from several origins. */
+static size_t count_shapes(const kernel_set *kernels) {
+    struct map seen = {0};
+    EACH_ITEM (kernel, *kernels)
+        map_obtain(&seen, (*kernel)->recorded->key ^ (*kernel)->recorded->group, sizeof(uint64_t));
+    const size_t count = seen.count;
+    map_clear(&seen, free);
+    return count;
+}
+
 static const char *served_text(const struct advice *advice, const struct advised_change *change) {
     const struct kernel *first = change->served.items->kernel;
     const char *launches = counted(change->launches, "launch");
@@ -64,10 +82,12 @@ static const char *served_text(const struct advice *advice, const struct advised
         return format("%s: %s.", name_of(first),
                       kernel_time_text(first) ? kernel_time_text(first) : launches);
     const char *text = format("%s: %s", names_text(&change->kernels), launches);
-    if (one_name)
-        text = format("%s in %zu shapes", text, change->kernels.count);
+    if (one_name && count_shapes(&change->kernels) > 1)
+        text = format("%s in %zu shapes", text, count_shapes(&change->kernels));
     if (!isnan(change->time_ns))
         text = format("%s, %s of GPU time", text, share_text(advice, change->time_ns));
+    if (one_name && count_shapes(&change->kernels) == 1)
+        return format("%s.", text);
     if (one_name)
         return format("%s. The figures are for block %s, grid %s.", text,
                       size_text(first->recorded->shape.block),
@@ -76,7 +96,8 @@ static const char *served_text(const struct advice *advice, const struct advised
 }
 
 static const char *untimed_gain_text(const struct advised_change *change) {
-    if (!change->served.items->gain->fix)
+    const struct gain *gain = change->served.items->gain;
+    if (gain->grid || (gain->layout && change->saved_cost <= 0))
         return "No time is predicted without durations.";
     if (change->saved_cost <= 0)
         return "It saves requests or lines, and no sectors. No time is predicted without "
@@ -114,6 +135,10 @@ static const struct line_part *target_of(const struct served_kernel *served) {
 
 static void word_evidence(struct worded_change *words, const struct served_kernel *served) {
     const struct kernel_time *time = served->kernel->time;
+    if (served->gain->layout) {
+        words->why = layout_cause_text(served->kernel, served->gain->layout);
+        return;
+    }
     if (!served->gain->fix) {
         const struct sentences notes = time_notes(&time->launch, &time->account);
         words->why = notes.count ? notes.items[0] : NULL;
@@ -137,6 +162,33 @@ static void word_evidence(struct worded_change *words, const struct served_kerne
                    amount_text(ratio(totals->lines, totals->requests), "line"));
 }
 
+static const char *with_source(const char *place, const char *source) {
+    return source ? format("%s   %s", place, source) : place;
+}
+
+/* The line to edit leads, and the other follows where there is one. */
+static void word_lines(struct worded_change *words, const struct advised_change *change) {
+    const struct served_kernel *first = change->served.items;
+    const struct launch_origin *origin = &first->kernel->recorded->origin;
+    const struct site_row *site = first->gain->site;
+    int64_t elsewhere = 0;
+    if (first->gain->layout && origin->file) {
+        words->place = origin_place(origin);
+        words->source = origin->source;
+        words->generated = site->file ? with_source(site_place(site), site->source) : NULL;
+        if (operator_text(origin))
+            words->kernels = format("%s, as %s", operator_text(origin), words->kernels);
+        return;
+    }
+    EACH_ITEM (kernel, change->kernels)
+        elsewhere += !same_origin(first->kernel, *kernel) ? launches_run((*kernel)->shown) : 0;
+    if (origin_text(origin))
+        words->caller = with_source(origin_text(origin), origin->source);
+    if (words->caller && elsewhere)
+        words->caller =
+            format("%s (and %s from other lines)", words->caller, counted(elsewhere, "launch"));
+}
+
 struct worded_change word_change(const struct advice *advice, const struct advised_change *change) {
     const struct served_kernel *first = change->served.items;
     const struct site_row *site = first->gain->site;
@@ -153,6 +205,7 @@ struct worded_change word_change(const struct advice *advice, const struct advis
         .saving = pays ? saving_text(change->saving_ns) : "-",
         .share = pays ? share_text(advice, change->saving_ns) : "-",
     };
+    word_lines(&words, change);
     word_evidence(&words, first);
     return words;
 }
@@ -264,6 +317,18 @@ static const char *brief_text(const struct advice *advice) {
                   many ? " Only fewer launches would help: fuse or batch them." : "");
 }
 
+static const char *copies_text(const struct advice *advice) {
+    const kernel_set *kernels = &advice->parts[STANDING_COPIES].kernels;
+    const struct kernel *longest = kernels->items[0];
+    EACH_ITEM (kernel, *kernels)
+        longest = (*kernel)->time_ns > longest->time_ns ? *kernel : longest;
+    const char *origin = origin_text(&longest->recorded->origin);
+    return format("%s, which only rearranges tensors%s. Where the next operation takes a view, the "
+                  "copy can go.",
+                  part_text(advice, STANDING_COPIES),
+                  origin ? format(", most of all for %s", origin) : "");
+}
+
 static const char *standing_text(const struct advice *advice, enum standing standing) {
     const char *what = part_text(advice, standing);
     switch (standing) {
@@ -277,7 +342,10 @@ static const char *standing_text(const struct advice *advice, enum standing stan
     case STANDING_BRIEF:
         return brief_text(advice);
     case STANDING_LIBRARY:
-        return format("%s, which came with libraries.", what);
+        return format("%s, which came with libraries, and whose operands show nothing to change.",
+                      what);
+    case STANDING_COPIES:
+        return copies_text(advice);
     case STANDING_SOUND:
         return sound_text(advice);
     case STANDING_UNTRACED:
@@ -298,6 +366,8 @@ static const char *standing_text(const struct advice *advice, enum standing stan
 static const char *standing_label(enum standing standing) {
     if (standing >= FIRST_UNJUDGED)
         return "Not judged";
+    if (standing == STANDING_COPIES)
+        return "Copies";
     return standing <= STANDING_HELD_UP ? "No fix known" : "No change";
 }
 
@@ -308,10 +378,22 @@ static void add(labelled_list *list, const char *label, const char *text) {
 static void add_caveats(labelled_list *list, const struct advice *advice) {
     const struct recording *recording = advice->profile->recording;
     bool lineless = false;
-    for (size_t i = 0; i < advice->worthwhile; i++)
-        lineless |= !advice->changes.items[i].served.items->gain->site->file;
+    bool stackless = false;
+    bool from_cupy = false;
+    for (size_t i = 0; i < advice->worthwhile; i++) {
+        const struct served_kernel *first = advice->changes.items[i].served.items;
+        lineless |= !first->gain->layout && !first->gain->site->file;
+        const char *launcher = first->kernel->recorded->origin.launcher;
+        from_cupy |= launcher && strstr(launcher, "/cupy");
+        stackless |= first->gain->layout && !first->kernel->recorded->origin.file;
+    }
+    if (stackless)
+        add(list, "Note",
+            "To get the lines that call a library, record with --stacks on; C++ also needs -g.");
     if (lineless)
-        add(list, "Note", "To get source lines, compile with nvcc -lineinfo.");
+        add(list, "Note",
+            format("To get source lines, compile with %s.",
+                   from_cupy ? "options=(\"-lineinfo\",)" : "nvcc -lineinfo"));
     if (recording->measured && isnan(advice->profile->time_ns))
         add(list, "Note",
             "Without durations, changes are ranked by the traffic that they save, and some may "

@@ -6,8 +6,11 @@
 
 struct worded_change {
     const char *kind, *text, *assumes;
-    const char *place;   /* "brighten.cu:9", or the kernel's name without line information */
-    const char *source;  /* may be NULL */
+    const char *place;  /* "brighten.cu:9", or the kernel's name without line information */
+    const char *source; /* may be NULL */
+    const char *caller; /* the line that launched the kernel, if it is not `place`; may be NULL */
+    const char
+        *generated;      /* the line of a generated kernel, if `place` is its caller; may be NULL */
     const char *gain;    /* the speed-up and the saving */
     const char *kernels; /* those that it serves, with their time */
     const char *why;

@@ -3,13 +3,26 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define HASH_LETTERS 32
+
 const char *file_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
 
+/* Compilers name their files by a hash, which says nothing. CuPy's holds the user's own string. */
+static const char *source_name(const char *path) {
+    const char *name = file_name(path);
+    const size_t stem = strspn(name, "0123456789abcdefghijklmnopqrstuvwxyz");
+    if (stem < HASH_LETTERS || name[stem] != '.')
+        return name;
+    if (strstr(name, ".cubin.cu") || strstr(path, "cupy"))
+        return "(CuPy source)";
+    return format("%.6s...%s", name, name + stem + 1);
+}
+
 const char *site_place(const struct site_row *site) {
-    return site->file ? format("%s:%u", file_name(site->file), site->line)
+    return site->file ? format("%s:%u", source_name(site->file), site->line)
                       : format("offset 0x%x", site->pc);
 }
 

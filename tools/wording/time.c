@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "tools/wording/access.h"
+#include "tools/wording/layout.h"
 #include "tools/wording/numbers.h"
 
 #define FEW_WARPS 32 /* on an SM */
@@ -142,14 +143,20 @@ const char *grid_fix_assumes(const struct timed_launch *launch, const struct gri
 }
 
 const char *gain_kind(const struct gain *gain) {
+    if (gain->layout)
+        return "tensor_layout";
     return gain->fix ? fix_kind_names[gain->fix->edit.kind] : grid_fix_kind(gain->grid);
 }
 
 const char *gain_text(const struct kernel *kernel, const struct gain *gain) {
+    if (gain->layout)
+        return layout_text(kernel, gain->layout);
     return gain->fix ? fix_text(gain->fix) : grid_fix_text(&kernel->time->launch, gain->grid);
 }
 
 const char *gain_assumes(const struct kernel *kernel, const struct gain *gain) {
+    if (gain->layout)
+        return layout_assumes(kernel, gain->layout);
     return gain->fix ? fix_assumes(gain->fix) : grid_fix_assumes(&kernel->time->launch, gain->grid);
 }
 

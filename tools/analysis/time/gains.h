@@ -8,9 +8,10 @@
 
 /* One fix of a kernel, in time. Without a duration the figures are NaN and nothing pays. */
 struct gain {
-    const struct fix *fix;       /* NULL for more_blocks and fewer_blocks, */
-    const struct grid_fix *grid; /* which have this in its place */
-    const struct site_row *site; /* the line to show */
+    const struct fix *fix;           /* NULL for more_blocks and fewer_blocks, */
+    const struct grid_fix *grid;     /* which have this in its place */
+    const struct layout_fix *layout; /* or this, which is all that a library's kernel gets */
+    const struct site_row *site;     /* the line to show */
 
     /* Of this fix alone; but if it `needs_others`, of it and its companions. */
     struct time_prediction prediction;
