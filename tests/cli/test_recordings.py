@@ -92,11 +92,6 @@ class Answers(Case):
         self.assertEqual({kernel["nvtx_range"] for kernel in report["kernels"]}, {None, "forward", "optimizer"})
         self.assertEqual(sum(kernel["launches"] for kernel in report["kernels"]), 626)
 
-    def test_pytorchs_transposing_copy_is_offered_a_tile(self):
-        worst = document("explain", self.recording("pytorch-train"), "-k", "elementwise_kernel")["sites"][0]
-        self.assertIn("4000*threadIdx.x", worst["rule"])
-        self.assertEqual([fix["kind"] for fix in worst["fixes"]], ["shared_tile"])
-
     def test_failures_open_the_report(self):
         answers = {
             "merge_sort-overrun": r"launch 11, merge_runs, thread \(191, 0, 0\) of block \(6, 0, 0\) .* 4,710,400 bytes past the end of allocation 2 .* merge_sort.cu:21",

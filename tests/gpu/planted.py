@@ -7,14 +7,10 @@ import json
 import sys
 
 import torch
+from tensors import microseconds, new
 from torch.nn import functional
 
-torch.manual_seed(0)
 torch.backends.cuda.matmul.allow_tf32 = True
-
-
-def new(*shape):
-    return torch.randn(*shape, device="cuda")
 
 
 a, b, weights = new(4096, 4096), new(4096, 4096), new(4096, 4096)
@@ -38,17 +34,6 @@ def step():
     )
 
 
-def microseconds(work):
-    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-    work()
-    start.record()
-    for _ in range(20):
-        work()
-    end.record()
-    end.synchronize()
-    return start.elapsed_time(end) * 50
-
-
 def speedups():
     b_turned, every_fourth, tall = (
         b.t().contiguous(),
@@ -68,4 +53,4 @@ def speedups():
 if sys.argv[1:] == ["time"]:
     print(json.dumps(speedups()))
 else:
-    print(f"{sum(step() for _ in range(3)):.2f}")
+    print(f"{sum(step() for _ in range(5)):.2f}")

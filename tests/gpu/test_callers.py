@@ -12,6 +12,7 @@ from support import document, rows
 
 HERE = Path(__file__).resolve().parent
 PLANTED = [sys.executable, HERE / "planted.py"]
+OPERANDS = [sys.executable, HERE / "operands.py"]
 OPERATORS = {
     "transposed": "aten::add",
     "stepped": "aten::mul",
@@ -22,6 +23,12 @@ HAS_TORCH = importlib.util.find_spec("torch") or any(harness.RESULTS.glob("*plan
 
 
 class Callers(harness.GpuTest):
+    def assert_close(self, change, measured):
+        predicted, source = change["predicted_speedup"], change["origin"]["source"]
+        print(f"{predicted:.2f} predicted, {measured:.2f} measured: {source}")
+        with self.subTest(source):
+            self.assertLess(max(predicted / measured, measured / predicted), 1.5)
+
     def test_the_line_of_each_launch(self):
         source = (HERE / "launch_lines.cu").read_text().splitlines()
         for name in ("launch_lines", "launch_lines_unoptimised"):
@@ -40,10 +47,17 @@ class Callers(harness.GpuTest):
         names = [change["origin"]["source"].partition("# ")[2] for change in changes]
         self.assertCountEqual(names, OPERATORS)
         for name, change in zip(names, changes):
-            print(name, change["predicted_speedup"], "predicted,", measured[name], "measured")
             self.assertEqual(change["origin"]["operator"], OPERATORS[name])
-            error = change["predicted_speedup"] / measured[name]
-            self.assertLess(max(error, 1 / error), 1.5)
+            self.assert_close(change, measured[name])
+
+    @unittest.skipUnless(HAS_TORCH, "torch is not installed")
+    def test_each_kind_of_operand(self):
+        measured = json.loads(result("plain", [*OPERANDS, "time"]).out)
+        db = recorded("counters,lanes", OPERANDS, "--stacks", "on")
+        changes = document("advise", db)["changes"]
+        self.assertCountEqual([str(change["origin"]["line"]) for change in changes], measured)
+        for change in changes:
+            self.assert_close(change, measured[str(change["origin"]["line"])])
 
 
 if __name__ == "__main__":

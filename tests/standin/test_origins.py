@@ -64,6 +64,12 @@ class Native(harness.Case):
         self.record(stacks="on", PATH="/nowhere", warning="addr2line cannot be run")
         self.assertEqual(self.query("SELECT DISTINCT line FROM launch_origin"), [(None,)])
 
+    def test_filters_can_see_whole_names(self):
+        steps = "_Z4eachI4CopyEvv:1 _Z4eachI3AddEvv:1"
+        self.record(steps, kernel="regex:Copy", warning="add --kernel-name-base demangled")
+        self.record(steps, kernel="regex:Copy", kernel_name_base="Demangled")
+        self.assertEqual(self.outcomes(), ["kernel_filter"] * 2 + ["measured", "kernel_filter"])
+
     def test_bad_value(self):
         self.record(stacks="python", warning="--stacks .* takes on or off")
 

@@ -11,10 +11,17 @@
 #define LEAST_REUSE 8   /* of each index, for the rows of a transposed table to fill a sector */
 #define VECTOR_BYTES 16 /* the alignment at which libraries use their widest accesses */
 
+/* Some kernels run only because of a layout, whatever their accesses cost. */
+static enum layout_trouble trouble_of_family(enum family family) {
+    if (family == FAMILY_CONVERSION)
+        return LAYOUT_CONVERSION;
+    return family == FAMILY_OUTER_SOFTMAX ? LAYOUT_OUTER_SOFTMAX : LAYOUT_SOUND;
+}
+
 bool may_have_layout_trouble(const struct kernel *kernel) {
     const enum family family = family_of(kernel);
     const struct site_totals global = space_totals(kernel, SPACE_GLOBAL);
-    return family == FAMILY_CONVERSION || (family != FAMILY_TUNED && excess_of(&global) > 0);
+    return trouble_of_family(family) || (family != FAMILY_TUNED && excess_of(&global) > 0);
 }
 
 static bool same_text(const char *a, const char *b) {
@@ -164,9 +171,9 @@ struct layout_fix *find_layout_fix(const struct kernel *kernel) {
     if (!may_have_layout_trouble(kernel))
         return NULL;
     struct layout_fix *fix = allocate(1, sizeof *fix);
-    if (family == FAMILY_CONVERSION) {
-        *APPEND(fix->operands) =
-            (struct operand){.trouble = LAYOUT_CONVERSION, .access = explanation->accesses.items};
+    if (trouble_of_family(family)) {
+        *APPEND(fix->operands) = (struct operand){.trouble = trouble_of_family(family),
+                                                  .access = explanation->accesses.items};
         return fix;
     }
     fix->indices = family == FAMILY_GATHER ? find_inner_indices(explanation) : NULL;

@@ -7,13 +7,14 @@
 
 enum layout_trouble {
     LAYOUT_SOUND,
-    LAYOUT_TRANSPOSED,   /* it lies in another order than the kernel walks it in */
-    LAYOUT_STEPPED,      /* only every `step`-th element belongs to it */
-    LAYOUT_NARROW,       /* only the first `step` elements of each row do */
-    LAYOUT_MISALIGNED,   /* a view that starts within a sector */
-    LAYOUT_INNER_GATHER, /* indices pick single elements, and the same ones in every row */
-    LAYOUT_INNER_JOIN,   /* the joined tensors alternate in short pieces */
-    LAYOUT_CONVERSION,   /* the kernel does nothing else than change a layout */
+    LAYOUT_TRANSPOSED,    /* it lies in another order than the kernel walks it in */
+    LAYOUT_STEPPED,       /* only every `step`-th element belongs to it */
+    LAYOUT_NARROW,        /* only the first `step` elements of each row do */
+    LAYOUT_MISALIGNED,    /* a view that starts within a sector */
+    LAYOUT_INNER_GATHER,  /* indices pick single elements, and the same ones in every row */
+    LAYOUT_INNER_JOIN,    /* the joined tensors alternate in short pieces */
+    LAYOUT_OUTER_SOFTMAX, /* along a dimension that is not the last */
+    LAYOUT_CONVERSION,    /* the kernel does nothing else than change a layout */
 };
 
 struct operand {

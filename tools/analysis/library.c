@@ -71,6 +71,7 @@ enum family family_of(const struct kernel *kernel) {
         {"indexSelect", "", FAMILY_GATHER},
         {"indexFunc", "", FAMILY_GATHER},
         {"CatArrayBatchedCopy", "", FAMILY_JOIN},
+        {"cunn_SpatialSoftMax", "", FAMILY_OUTER_SOFTMAX},
         {"reduce_kernel", "at::native", FAMILY_ADAPTIVE},
         {"triton_", "_fused", FAMILY_ADAPTIVE},
         {"cupy_take", "", FAMILY_GATHER},

@@ -9,13 +9,14 @@ bool kernel_is_library(const struct kernel *kernel);
 
 /* What a library's kernel makes of its operands' layout. */
 enum family {
-    FAMILY_TUNED,       /* it picks its own way through memory; also all of the user's kernels */
-    FAMILY_CONVERSION,  /* cuDNN's, between NCHW and NHWC */
-    FAMILY_COPY,        /* from one view to another */
-    FAMILY_ELEMENTWISE, /* neighbouring threads take neighbouring elements, wherever they lie */
-    FAMILY_GATHER,      /* the same, through a tensor of indices */
-    FAMILY_JOIN,        /* cat and stack */
-    FAMILY_ADAPTIVE,    /* it follows any order of dimensions, but cannot close gaps */
+    FAMILY_TUNED,         /* it picks its own way through memory; also all of the user's kernels */
+    FAMILY_CONVERSION,    /* cuDNN's, between NCHW and NHWC */
+    FAMILY_COPY,          /* from one view to another */
+    FAMILY_ELEMENTWISE,   /* neighbouring threads take neighbouring elements, wherever they lie */
+    FAMILY_GATHER,        /* the same, through a tensor of indices */
+    FAMILY_JOIN,          /* cat and stack */
+    FAMILY_OUTER_SOFTMAX, /* the one for any dimension but the last */
+    FAMILY_ADAPTIVE,      /* it follows any order of dimensions, but cannot close gaps */
 };
 
 enum family family_of(const struct kernel *kernel);

@@ -66,6 +66,9 @@ const char *layout_cause_text(const struct kernel *kernel, const struct layout_f
                       fix->converted_ns > 0
                           ? format(", around %s of real work", duration_text(fix->converted_ns))
                           : "");
+    if (worst->trouble == LAYOUT_OUTER_SOFTMAX)
+        return "The softmax runs along a dimension that is not the last, so PyTorch takes a kernel "
+               "in which few threads share each sum.";
     if (worst->trouble == LAYOUT_TRANSPOSED && family_of(kernel) == FAMILY_COPY)
         SAY(&parts, "It copies a transposed or permuted view into another order: %s.",
             step_text(worst));
@@ -118,6 +121,9 @@ const char *layout_text(const struct kernel *kernel, const struct layout_fix *fi
     if (trouble == LAYOUT_CONVERSION)
         return "Keep the model and its input in NHWC, with "
                ".to(memory_format=torch.channels_last) once on each.";
+    if (trouble == LAYOUT_OUTER_SOFTMAX)
+        return "Keep the classes in the last dimension. Give cross_entropy logits.flatten(0, -2) "
+               "and labels.flatten(), in place of transposed logits.";
     if (family_of(kernel) == FAMILY_COPY && trouble == LAYOUT_TRANSPOSED)
         return "Keep the data in the order that is needed here, from where they are made. If they "
                "are the same each time, copy once outside the loop, which saves nearly all of this "

@@ -18,7 +18,9 @@
                               */
 #define LEAST_INSTRUCTIONS 4 /* for an element */
 #define FEW_COPIES 4         /* of other shapes from one line, which need be no loop */
-#define MODEL_MARGIN 1.3     /* by which a kernel may take longer than its counts explain */
+#define SURE_SOFTMAX_SPEEDUP 2
+#define BRIEF_NS 15000   /* that any launch may read too long */
+#define MODEL_MARGIN 1.3 /* by which a kernel may take longer than its counts explain */
 
 static bool is_in_trouble(const struct layout_fix *fix, const struct access *access) {
     EACH_ITEM (operand, fix->operands)
@@ -72,6 +74,8 @@ static double stream_ns(const struct kernel *kernel, const struct layout_fix *fi
         sectors[site->site->op] += site->totals.bytes / SECTOR_BYTES;
         elements += site->site->op == OP_STORE ? site->totals.lanes : 0;
     }
+    if (family_of(kernel) == FAMILY_OUTER_SOFTMAX) /* a row is read for its sum, and again */
+        sectors[OP_LOAD] = 2 * sectors[OP_STORE];
     struct traced_site sites[] = {streamed(&load, sectors[OP_LOAD]),
                                   streamed(&store, sectors[OP_STORE])};
     const uint32_t blocks = (uint32_t)(elements / STREAM_THREADS / STREAM_ELEMENTS + 1);
@@ -128,6 +132,18 @@ static struct time_prediction predict_layout(const struct kernel *kernel,
     return prediction_of(duration, stream);
 }
 
+/* Over a few classes, as in segmentation, the kernel for outer dimensions is as good as any. Only a
+ * large gain is therefore believed. */
+static struct time_prediction predict_last_softmax(const struct kernel *kernel,
+                                                   const struct layout_fix *fix) {
+    const double duration = kernel->time->launch.figures[DURATION_NS];
+    const double after = stream_ns(kernel, fix);
+    if (isnan(duration / after))
+        return no_prediction;
+    const bool is_large = duration > SURE_SOFTMAX_SPEEDUP * after + BRIEF_NS;
+    return prediction_of(duration, is_large ? after : duration);
+}
+
 /* Conversions go altogether, so the speed-up is that of the calls that they serve. */
 static struct time_prediction predict_without_conversions(const struct profile *profile,
                                                           const struct kernel *kernel,
@@ -171,16 +187,21 @@ void predict_layout_gain(const struct profile *profile, struct kernel *kernel) {
     time->saving_ns = isnan(time->together.speedup) ? NAN : 0;
     if (!fix)
         return;
-    const bool converts = fix->operands.items->trouble == LAYOUT_CONVERSION;
-    struct gain *gain = APPEND(time->gains);
-    *gain = (struct gain){.layout = fix,
-                          .site = fix->operands.items->access->sum.site,
-                          .prediction = converts ? predict_without_conversions(profile, kernel, fix)
-                                                 : predict_layout(kernel, fix),
-                          .chosen = true};
-    gain->saving_ns = kernel->time_ns * (converts ? 1 : 1 - 1 / gain->prediction.speedup);
-    if (gain->prediction.speedup > 1) {
-        time->together = gain->prediction;
-        time->saving_ns = gain->saving_ns;
+    const enum layout_trouble trouble = fix->operands.items->trouble;
+    struct gain gain = {
+        .layout = fix, .site = fix->operands.items->access->sum.site, .chosen = true};
+    if (trouble == LAYOUT_CONVERSION)
+        gain.prediction = predict_without_conversions(profile, kernel, fix);
+    else if (trouble == LAYOUT_OUTER_SOFTMAX)
+        gain.prediction = predict_last_softmax(kernel, fix);
+    else
+        gain.prediction = predict_layout(kernel, fix);
+    gain.saving_ns = kernel->time_ns;
+    if (trouble != LAYOUT_CONVERSION)
+        gain.saving_ns *= 1 - 1 / gain.prediction.speedup;
+    *APPEND(time->gains) = gain;
+    if (gain.prediction.speedup > 1) {
+        time->together = gain.prediction;
+        time->saving_ns = gain.saving_ns;
     }
 }
