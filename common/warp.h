@@ -28,8 +28,13 @@ enum instruction {
     INSTRUCTION_MATRIX, /* ldmatrix and stmatrix */
     INSTRUCTION_REMOTE, /* to the shared memory of another block of the cluster */
     INSTRUCTION_BULK,   /* cp.async.bulk: one run of bytes, which bypasses L1 */
+    INSTRUCTION_BYPASS, /* cp.async.cg, which the patch cannot tell from INSTRUCTION_ASYNC */
     INSTRUCTION_COUNT
 };
+
+WARP_FUNCTION bool is_async_copy(enum instruction instruction) {
+    return instruction == INSTRUCTION_ASYNC || instruction == INSTRUCTION_BYPASS;
+}
 
 /* Shared memory serves 128 bytes at a time, so wide lanes go in phases: two of 16 lanes for 8-byte
  * accesses, four of 8 lanes for 16-byte ones. */

@@ -10,8 +10,8 @@ const char *const status_names[STATUS_COUNT] = {"measured", "skipped", "rejected
 const char *const kind_names[3] = {"kernel", "graph_node", "graph"};
 const char *const space_names[3] = {"global", "shared", "local"};
 const char *const op_names[3] = {"load", "store", "atomic"};
-const char *const instruction_names[INSTRUCTION_COUNT] = {"plain", "async", "matrix", "remote",
-                                                          "bulk"};
+const char *const instruction_names[INSTRUCTION_COUNT] = {"plain",  "async", "matrix",
+                                                          "remote", "bulk",  "bypass"};
 const char *const access_problem_names[ACCESS_PROBLEMS] = {"outside", "misaligned",
                                                            "shared_overrun"};
 

@@ -84,7 +84,8 @@ SELECT l.id AS launch_id, k.name AS kernel, i.pc, i.file, i.line, i.space, i.op,
        iif(i.space = 'shared', NULL, t.lines) AS lines,
        iif(i.space = 'shared', t.cost, NULL) AS wavefronts,
        iif(i.space = 'shared', t.ideal, NULL) AS ideal_wavefronts,
-       t.lanes AS active_lanes, t.bytes, t.histogram, i.instruction, i.function, i.source,
+       t.lanes AS active_lanes, t.bytes, t.histogram,
+       replace(i.instruction, 'bypass', 'async') AS instruction, i.function, i.source,
        i.id AS site_id
 FROM launches l
 CROSS JOIN trace_sites t ON t.trace_id = l.trace_id

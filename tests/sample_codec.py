@@ -76,7 +76,7 @@ def footprints(samples: list[tuple[Site, Sample]]) -> list[tuple[int, ...]]:
         [
             ["global", "shared", "local"].index(site.space),
             ["load", "store", "atomic"].index(site.op),
-            ["plain", "async", "matrix", "remote", "bulk"].index(site.instruction),
+            ["plain", "async", "matrix", "remote", "bulk", "bypass"].index(site.instruction),
             site.width,
             sum(1 << lane for lane in sample.addresses),
             *(sample.addresses.get(lane, 0) for lane in range(32)),

@@ -74,17 +74,22 @@ static int by_name(const void *left, const void *right) {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* An instruction has 16 bytes, and starts with 9 bits that name its operation. These are UTMALDG,
- * UTMASTG and UTMAREDG, as nvdisasm calls them. */
-static bool has_tensor_map_copy(struct span code) {
-    for (size_t at = 0; at + 16 <= code.size; at += 16) {
-        uint16_t opcode;
-        memcpy(&opcode, code.bytes + at, sizeof opcode);
-        opcode &= 0x1ff;
-        if (opcode >= 0x1b4 && opcode <= 0x1b6)
-            return true;
+/* An instruction has 16 bytes, and starts with 9 bits that name its operation. The names are
+ * nvdisasm's; UTMASTG lies between the last two. */
+enum { LDGSTS = 0x1ae, UTMALDG = 0x1b4, UTMAREDG = 0x1b6 };
+#define KEEPS_IN_L1 (UINT64_C(1) << 17) /* in the second word of an LDGSTS */
+
+static void find_copies(struct cubin_function *function, struct span code) {
+    size_t capacity = 0;
+    uint64_t words[2];
+    for (size_t i = 0; element(code, i, words, sizeof words); i++) {
+        uint64_t operation = words[0] & 0x1ff;
+        function->uses_tensor_maps |= operation >= UTMALDG && operation <= UTMAREDG;
+        if (operation == LDGSTS && !(words[1] & KEEPS_IN_L1) &&
+            reserve(&function->bypassing_copies, &capacity, function->bypassing_copy_count,
+                    sizeof *function->bypassing_copies))
+            function->bypassing_copies[function->bypassing_copy_count++] = i * sizeof words;
     }
-    return false;
 }
 
 static void read_functions(struct cubin *cubin, const struct elf *elf) {
@@ -95,11 +100,14 @@ static void read_functions(struct cubin *cubin, const struct elf *elf) {
             !reserve(&cubin->functions, &capacity, cubin->function_count, sizeof *cubin->functions))
             continue;
         char *name = strdup(string_at(elf->symbol_names, symbol.st_name));
-        if (name)
-            cubin->functions[cubin->function_count++] =
-                (struct cubin_function){name, section_header(elf, symbol.st_shndx).sh_size,
-                                        symbol.st_shndx, symbol.st_other & STO_CUDA_ENTRY,
-                                        has_tensor_map_copy(section(elf, symbol.st_shndx))};
+        if (!name)
+            continue;
+        struct cubin_function *function = &cubin->functions[cubin->function_count++];
+        *function = (struct cubin_function){.name = name,
+                                            .size = section_header(elf, symbol.st_shndx).sh_size,
+                                            .section = symbol.st_shndx,
+                                            .is_kernel = symbol.st_other & STO_CUDA_ENTRY};
+        find_copies(function, section(elf, function->section));
     }
     if (cubin->function_count)
         qsort(cubin->functions, cubin->function_count, sizeof *cubin->functions, by_name);
@@ -157,8 +165,10 @@ void cubin_read(struct cubin *cubin, const void *bytes, size_t size) {
 }
 
 void cubin_free(struct cubin *cubin) {
-    for (size_t i = 0; i < cubin->function_count; i++)
+    for (size_t i = 0; i < cubin->function_count; i++) {
         free(cubin->functions[i].name);
+        free(cubin->functions[i].bypassing_copies);
+    }
     for (size_t i = 0; i < cubin->variable_count; i++)
         free(cubin->variables[i]);
     free(cubin->variables);
@@ -170,4 +180,11 @@ const struct cubin_function *cubin_find(const struct cubin *cubin, const char *n
     return cubin->function_count ? bsearch(&name, cubin->functions, cubin->function_count,
                                            sizeof *cubin->functions, by_name)
                                  : NULL;
+}
+
+bool cubin_copy_bypasses_l1(const struct cubin_function *function, uint64_t offset) {
+    for (size_t i = 0; i < function->bypassing_copy_count; i++)
+        if (function->bypassing_copies[i] == offset)
+            return true;
+    return false;
 }

@@ -11,7 +11,9 @@ struct cubin_function {
     uint64_t size;
     uint32_t section;
     bool is_kernel;
-    bool uses_tensor_maps; /* means nothing before Hopper */
+    bool uses_tensor_maps;      /* means nothing before Hopper */
+    uint64_t *bypassing_copies; /* the offsets of its asynchronous copies that bypass L1 */
+    size_t bypassing_copy_count;
 };
 
 struct cubin {
@@ -28,5 +30,8 @@ void cubin_read(struct cubin *cubin, const void *bytes, size_t size);
 void cubin_free(struct cubin *cubin);
 
 const struct cubin_function *cubin_find(const struct cubin *cubin, const char *name);
+
+/* Whether the instruction at `offset` is a cp.async.cg. */
+bool cubin_copy_bypasses_l1(const struct cubin_function *function, uint64_t offset);
 
 #endif

@@ -106,8 +106,8 @@ static bool add_to_class(struct traced_site *site, int64_t cost, int64_t ideal, 
 }
 
 /* One of the entry's requests, before the departures that its sums count. */
-static struct site_totals usual_request(uint32_t packed) {
-    const struct table_kind kind = kind_unpack(packed);
+static struct site_totals usual_request(const struct site_row *site, uint32_t packed) {
+    const struct table_kind kind = kind_at(site, packed);
     if (kind.instruction != INSTRUCTION_BULK)
         return (struct site_totals){.requests = 1,
                                     .lanes = WARP_SIZE,
@@ -116,6 +116,7 @@ static struct site_totals usual_request(uint32_t packed) {
                                     .ideal = kind.ideal,
                                     .lines = fewest_lines(kind)};
     const int64_t bytes = bulk_bytes(packed);
+    const int64_t start = (int64_t)kind.width * BULK_WIDTH;
     if (kind.space == SPACE_SHARED)
         return (struct site_totals){.requests = 1,
                                     .lanes = 1,
@@ -125,14 +126,18 @@ static struct site_totals usual_request(uint32_t packed) {
     return (struct site_totals){.requests = 1,
                                 .lanes = 1,
                                 .bytes = bytes,
-                                .cost = howmany(kind.width % SECTOR_BYTES + bytes, SECTOR_BYTES),
+                                .cost = howmany(start % SECTOR_BYTES + bytes, SECTOR_BYTES),
                                 .ideal = howmany(bytes, SECTOR_BYTES),
-                                .lines = howmany(kind.width + bytes, LINE_BYTES)};
+                                .lines = howmany(start + bytes, LINE_BYTES)};
+}
+
+static int64_t requests_in(entry_pointer entry) {
+    return (int64_t)(entry->sums[SUM_REQUESTS] & REQUEST_MASK);
 }
 
 static bool add_entry(struct traced_site *site, entry_pointer entry) {
-    const struct site_totals request = usual_request(entry->origin.kind);
-    const int64_t requests = (int64_t)(entry->sums[SUM_REQUESTS] & REQUEST_MASK);
+    const struct site_totals request = usual_request(site->site, entry->origin.kind);
+    const int64_t requests = requests_in(entry);
     totals_add(&site->totals, &request, requests);
     site->totals.lanes -= (int64_t)entry->sums[SUM_IDLE_LANES];
     site->totals.bytes -= (int64_t)entry->sums[SUM_REPEATED_OR_IDLE_LANES] * site->site->width;
@@ -220,13 +225,22 @@ static struct trace_signature signature_of(const struct traced_launch *traced) {
     return signature;
 }
 
-/* The figures are L1's, which bulk copies go around. */
-static void sum_figures(const struct trace_rows *trace, struct launch_row *row) {
+/* The figures are what L1's counters show. Bulk copies go around those, and a copy that bypasses L1
+ * can read more sectors than they count. */
+static void sum_figures(const struct traced_launch *traced, struct launch_row *row) {
     struct site_totals sums[COUNT_OF(op_names)] = {0};
-    for (const struct traced_site *site = trace->sites; site < trace->sites + trace->site_count;
-         site++)
-        if (site->site->space == SPACE_GLOBAL && site->site->instruction != INSTRUCTION_BULK)
-            totals_add(&sums[site->site->op], &site->totals, 1);
+    const struct traced_site *site = traced->trace->sites;
+    for (struct site_entries entries = {0}; (entries = next_site(traced, entries)).count; site++) {
+        if (site->site->space != SPACE_GLOBAL || site->site->instruction == INSTRUCTION_BULK)
+            continue;
+        const bool bypasses = site->site->instruction == INSTRUCTION_BYPASS;
+        sums[site->site->op].requests += site->totals.requests;
+        for (size_t i = 0; i < entries.count; i++) {
+            const struct table_kind kind = kind_unpack(entries.items[i]->origin.kind);
+            sums[site->site->op].cost +=
+                requests_in(entries.items[i]) * (bypasses ? kind.bypass_cost : kind.cost);
+        }
+    }
     row->figures[LOAD_REQUESTS] = sums[OP_LOAD].requests;
     row->figures[LOAD_SECTORS] = sums[OP_LOAD].cost;
     row->figures[STORE_REQUESTS] = sums[OP_STORE].requests;
@@ -260,7 +274,7 @@ static void keep_trace(const struct traced_launch *traced) {
     const struct code *kernel = row->kind == KIND_GRAPH ? NULL : share_of(traced->launch)->code;
     struct trace_signature signature = signature_of(traced);
     struct trace_choice choice = trace_choose(&signature);
-    sum_figures(trace, row);
+    sum_figures(traced, row);
     row->trace_id = choice.id;
     row->status = STATUS_MEASURED;
     row->reason = NULL;

@@ -63,11 +63,7 @@ DEVICE uint32_t lanes_together(uint64_t pc) {
     return __match_any_sync(__activemask(), (uint32_t)pc);
 }
 
-/* For the lanes in `active`. */
-DEVICE void trace(void *data, uint64_t pc, uint32_t active, space where, op what, instruction how,
-                  uint64_t address, uint32_t width) {
-    request r = {(uint64_t)data, pc, address, active, kind_pack(where, what, how, width)};
-    measure(r, where, width);
+DEVICE void record(const request &r, space where) {
     note_fault(r, where, width_of(r));
     count_request(r, where);
 }
@@ -86,8 +82,12 @@ DEVICE SanitizerPatchResult observe(void *data, uint64_t pc, space where, instru
         return SANITIZER_PATCH_SUCCESS;
     uint32_t together = lanes_together(pc);
     uint32_t active = how == INSTRUCTION_MATRIX ? __ballot_sync(together, takes_part) : together;
-    if (takes_part)
-        trace(data, pc, active, where, op_of(flags), how, address, width);
+    if (takes_part) {
+        request r = {(uint64_t)data, pc, address, active,
+                     kind_pack(where, op_of(flags), how, width)};
+        measure(r, where, width);
+        record(r, where);
+    }
     __syncwarp(together);
     return SANITIZER_PATCH_SUCCESS;
 }
@@ -103,7 +103,7 @@ DEVICE SanitizerPatchResult observe_bulk(void *data, uint64_t pc, space where, o
                      pc,
                      address,
                      1U << laneid(),
-                     kind_pack(where, what, INSTRUCTION_BULK, address % LINE_BYTES) |
+                     kind_pack(where, what, INSTRUCTION_BULK, address % LINE_BYTES / BULK_WIDTH) |
                          pieces << KIND_COST_SHIFT,
                      (1U << LOWEST | 1U << HIGHEST) << CANDIDATE_SHIFT};
         note_fault(r, where, BULK_WIDTH);
@@ -135,18 +135,28 @@ PATCH sectorlens_local(void *data, uint64_t pc, void *address, uint32_t width, u
                    width, true);
 }
 
-/* Lanes with no source still write their zeros. */
+/* A copy is two requests, and the cost of each depends on both addresses. Lanes with no source
+ * still write their zeros. */
 PATCH sectorlens_async(void *data, uint64_t pc, void *source, uint32_t destination,
                        uint32_t width) {
     if (!is_traced(data))
         return SANITIZER_PATCH_SUCCESS;
     uint32_t together = lanes_together(pc);
     uint32_t reading = __ballot_sync(together, source != nullptr);
-    if (source)
-        trace(data, pc, reading, SPACE_GLOBAL, OP_LOAD, INSTRUCTION_ASYNC, (uint64_t)source, width);
+    request store = {(uint64_t)data, pc, destination & SHARED_OFFSET_MASK, together,
+                     kind_pack(SPACE_SHARED, OP_STORE, INSTRUCTION_ASYNC, width)};
+    measure_copy(store, (uint32_t)(uint64_t)source, reading);
+    measure_bypass(store, (uint64_t)source, destination / LINE_BYTES);
+    if (source) {
+        request load = {(uint64_t)data, pc, (uint64_t)source, reading,
+                        kind_pack(SPACE_GLOBAL, OP_LOAD, INSTRUCTION_ASYNC, width)};
+        measure_bypass(load, (uint64_t)source, destination / SECTOR_BYTES);
+        measure(load, SPACE_GLOBAL, width);
+        record(load, SPACE_GLOBAL);
+    }
     __syncwarp(together);
-    trace(data, pc, together, SPACE_SHARED, OP_STORE, INSTRUCTION_ASYNC,
-          destination & SHARED_OFFSET_MASK, width);
+    mark_window_candidates(store, SPACE_SHARED);
+    record(store, SPACE_SHARED);
     __syncwarp(together);
     return SANITIZER_PATCH_SUCCESS;
 }

@@ -90,4 +90,30 @@ template <uint32_t unit> DEVICE void measure_shared(request &r) {
                0);
 }
 
+/* The shared side of an asynchronous copy. Its bytes pass through L1's banks twice, so a lane waits
+ * for each other lane of its phase that reads or writes the same bank, and the phase takes as long
+ * as its most hindered lane. `reading` are the lanes that have a `source`. */
+DEVICE void measure_copy(request &r, uint32_t source, uint32_t reading) {
+    const uint32_t width = width_of(r), size = lanes_per_phase(width);
+    const uint32_t bank_bits = (LINE_BYTES - 1) & -width;
+    uint32_t rivals = __match_any_sync(r.active, (uint32_t)r.address & bank_bits);
+    uint32_t readers = __match_any_sync(r.active, source & bank_bits) & reading;
+    if (reading >> laneid() & 1)
+        rivals |= readers;
+    uint32_t turns = __popc(rivals & lane_group(laneid(), size));
+    uint32_t cost = phases_in(r.active, size);
+    for (uint32_t lanes, round = 1; (lanes = __ballot_sync(r.active, turns > round)); round++)
+        cost += phases_in(lanes, size);
+    set_result(r, cost, phases_in(r.active, size), __popc(r.active), 0);
+}
+
+/* A copy that bypasses L1 has no phases: each line that arrives is cut into the pieces of shared
+ * memory that it goes to. Pieces of a sector give L1's count of sectors, and those of a line the
+ * wavefronts. Only the host can tell whether this is such a copy. */
+DEVICE void measure_bypass(request &r, uint64_t source, uint32_t piece) {
+    if (width_of(r) == 16)
+        r.kind |= (count_distinct(r, source / LINE_BYTES << 16 | (uint16_t)piece) - 1)
+                  << KIND_BYPASS_SHIFT;
+}
+
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "collector/lanes/allocations.h"
+#include "collector/lanes/sites.h"
 
 #define SAMPLES_PER_CLASS 2
 #define SAMPLED_CLASSES 8 /* of a site: those with the most excess */
@@ -155,7 +156,8 @@ void site_samples_keep(struct sample_index *index, struct site_entries entries,
         qsort(list.items, list.count, sizeof(void *), compare_samples);
     for (size_t i = 0; site->samples && i < list.count; i++) {
         const struct table_sample *sample = list.items[i];
-        struct table_kind kind = kind_unpack(index->table->entries[sample->entry].origin.kind);
+        struct table_kind kind =
+            kind_at(site->site, index->table->entries[sample->entry].origin.kind);
         if (sample->iteration == NO_ITERATION && !lacks_example(site, kind))
             continue;
         struct sample_row *row = &site->samples[site->sample_count++];

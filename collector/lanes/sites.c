@@ -49,6 +49,15 @@ static const struct code *code_at(const struct launch *launch, const struct tabl
                                        : module_child_code_at(kernel, origin->pc);
 }
 
+struct table_kind kind_at(const struct site_row *site, uint32_t packed) {
+    struct table_kind kind = kind_unpack(packed);
+    if (site->instruction != INSTRUCTION_BYPASS)
+        return kind;
+    kind.cost = site->space == SPACE_SHARED ? kind.bypass_cost : MAX(kind.cost, kind.bypass_cost);
+    kind.ideal = MIN(kind.ideal, kind.cost);
+    return kind;
+}
+
 const struct site_row *site_of(const struct launch *launch, const struct table_origin *origin) {
     const struct code *code = code_at(launch, origin);
     const struct table_kind kind = kind_unpack(origin->kind);
@@ -70,6 +79,9 @@ const struct site_row *site_of(const struct launch *launch, const struct table_o
             .op = kind.op,
             .instruction = kind.instruction,
             .holder = holder};
+        if (code && kind.instruction == INSTRUCTION_ASYNC &&
+            cubin_copy_bypasses_l1(code->function, pc))
+            site->row.instruction = INSTRUCTION_BYPASS;
         if (code)
             sources_describe_site(&site->row, &code->module->cubin, code->function->section);
     }

@@ -42,29 +42,34 @@ struct table_origin {
     uint32_t kind; /* a packed table_kind */
 };
 
-/* A bulk copy's cost has no room here. Its `width` holds its address within a line instead, and
- * `cost` and `ideal` together hold its size in pieces of BULK_WIDTH. */
+/* A bulk copy's cost has no room here. Its `width` holds its address within a line instead, and the
+ * members from `cost` on hold its size together, both in pieces of BULK_WIDTH. */
 struct table_kind {
     uint32_t space, op, instruction, width;
     uint32_t cost, ideal;
+    uint32_t bypass_cost; /* of an asynchronous copy, if the host finds that it bypasses L1 */
 };
 
-#define KIND_SITE_MASK 0xffU /* what tells the sites of one instruction apart */
-#define KIND_COST_SHIFT 16U
-#define KIND_IDEAL_SHIFT 24U
+#define KIND_SITE_MASK 0x7fU /* what tells the sites of one instruction apart */
+#define KIND_WIDTH_SHIFT 7U
+#define KIND_COST_SHIFT 13U
+#define KIND_IDEAL_SHIFT 21U
+#define KIND_BYPASS_SHIFT 27U /* holds one less, since there is no room for 32 */
 
 WARP_FUNCTION uint32_t kind_pack(enum space space, enum op op, enum instruction instruction,
                                  uint32_t width) {
-    return (uint32_t)space | (uint32_t)op << 2 | (uint32_t)instruction << 4 | width << 8;
+    return (uint32_t)space | (uint32_t)op << 2 | (uint32_t)instruction << 4 |
+           width << KIND_WIDTH_SHIFT;
 }
 
 WARP_FUNCTION struct table_kind kind_unpack(uint32_t word) {
     struct table_kind kind = {word & 3,
                               word >> 2 & 3,
-                              word >> 4 & 15,
-                              word >> 8 & 0xff,
+                              word >> 4 & 7,
+                              word >> KIND_WIDTH_SHIFT & 0x3f,
                               word >> KIND_COST_SHIFT & 0xff,
-                              word >> KIND_IDEAL_SHIFT};
+                              word >> KIND_IDEAL_SHIFT & 0x3f,
+                              (word >> KIND_BYPASS_SHIFT) + 1};
     return kind;
 }
 

@@ -19,11 +19,11 @@ BAD_ACCESSES = {
     "far_past_shared": ("shared_overrun", "shared", 16, (1 << 20) + 80),
     "before_shared": ("shared_overrun", "shared", 16, 80 - 4096),
 }
-CASES = [program("traced", name) for name in [*BAD_ACCESSES, "within_shared"]]
 
 
 def setUpModule():
-    harness.run_together([SAMPLES, HOPPER, LINES, *CHILDREN, *CASES])
+    # Not those that fault: several at once have stalled the whole GPU for most of a minute.
+    harness.run_together([SAMPLES, HOPPER, LINES, *CHILDREN])
 
 
 def arguments_of(db, seq):
@@ -143,7 +143,7 @@ class BadAccesses(harness.GpuTest):
                  FROM bad_access_summary WHERE file LIKE '%/traced.cu'"""
         for name, expected in BAD_ACCESSES.items():
             with self.subTest(name):
-                db = self.unchanged("lanes", program("traced", name))
+                db = recorded("lanes", program("traced", name))
                 self.assertEqual(rows(db, sql), [(*expected, 2, 5)])
                 said = " ".join(finding["text"] for finding in document("report", db)["findings"])
                 self.assertRegex(said, r"thread \(5, 0, 0\) of block \(2, 0, 0\).*traced.cu:\d+")

@@ -52,14 +52,16 @@ TEST(linked_cubin_has_readable_kernels_and_a_callee) {
     cubin_free(&cubin);
 }
 
-TEST(only_copies_through_a_tensor_map_are_flagged) {
+TEST(copies_through_a_tensor_map_or_around_l1_are_found) {
     struct cubin cubin;
     load(&cubin, CUBINS "/copies_90.cubin");
-    assert_int_equal(cubin.function_count, 9);
+    assert_int_equal(cubin.function_count, 13);
     for (size_t i = 0; i < cubin.function_count; i++) {
         const struct cubin_function *kernel = &cubin.functions[i];
         assert_about(kernel->name,
                      kernel->uses_tensor_maps == (strstr(kernel->name, "mapped_") != NULL));
+        assert_about(kernel->name,
+                     kernel->bypassing_copy_count == (strstr(kernel->name, "bypassing") != NULL));
     }
     cubin_free(&cubin);
 }
@@ -111,7 +113,7 @@ int main(void) {
         cmocka_unit_test(cubins_of_equal_size_are_told_apart),
         cmocka_unit_test(without_line_information_there_are_only_functions),
         cmocka_unit_test(linked_cubin_has_readable_kernels_and_a_callee),
-        cmocka_unit_test(only_copies_through_a_tensor_map_are_flagged),
+        cmocka_unit_test(copies_through_a_tensor_map_or_around_l1_are_found),
         cmocka_unit_test(damaged_cubins_are_read_safely),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,9 +6,8 @@
 #include "tools/analysis/samples.h"
 
 const char *const cause_names[CAUSE_UNKNOWN + 1] = {
-    "contended",      "broadcast",   "ideal",       "bank_conflict",
-    "inactive_lanes", "block_shape", "interleaved", "misaligned",
-    "strided",        "scattered",   NULL};
+    "contended",   "broadcast",  "ideal",   "bank_conflict", "inactive_lanes", "block_shape",
+    "interleaved", "misaligned", "strided", "scattered",     "other_side",     NULL};
 
 /* Fills in the runs. Returns the shortest that the warp's ends cannot have cut, or the longest. */
 static int64_t measure_runs(struct verdict *verdict, uint32_t width) {
@@ -143,6 +142,14 @@ static bool judge_contention(struct access *access, const struct shape *shape) {
     return is_contended(access, &crowding);
 }
 
+/* What a copy costs depends on both of its sides, and these addresses alone would waste nothing. */
+static bool suffers_from_other_side(const struct site_row *site, const struct sample_row *sample) {
+    if (!sample || !is_async_copy(site->instruction) || sample->cost <= sample->ideal)
+        return false;
+    const struct site_totals alone = warp_footprint(site, sample->address, sample->active);
+    return !excess_of(&alone);
+}
+
 void judge_access(struct access *access, const struct shape *shape) {
     struct verdict *verdict = &access->verdict;
     const struct sample_row *sample = verdict->sample = telling_request(access);
@@ -152,6 +159,8 @@ void judge_access(struct access *access, const struct shape *shape) {
         verdict->cause = CAUSE_CONTENDED;
     else if (!excess_of(&access->sum.totals))
         verdict->cause = without_excess(&access->sum);
+    else if (suffers_from_other_side(access->sum.site, sample))
+        verdict->cause = CAUSE_OTHER_SIDE;
     else if (access->sum.site->space == SPACE_SHARED)
         verdict->cause = CAUSE_BANK_CONFLICT;
     else if (!sample || sample->cost <= sample->ideal)

@@ -16,6 +16,7 @@ enum cause {
     CAUSE_MISALIGNED,
     CAUSE_STRIDED,
     CAUSE_SCATTERED,
+    CAUSE_OTHER_SIDE,
     CAUSE_UNKNOWN /* there is excess, and no sample of it */
 };
 

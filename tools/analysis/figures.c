@@ -141,7 +141,7 @@ bool is_inflated(const struct kernel *kernel) {
 bool has_async_copies(const struct kernel *kernel) {
     EACH_ITEM (line, kernel->lines)
         EACH_SITE (site, line)
-            if (site->row->instruction == INSTRUCTION_ASYNC)
+            if (is_async_copy(site->row->instruction))
                 return true;
     return kernel->recorded->copies_async;
 }

@@ -75,6 +75,15 @@ static int64_t atomic_sectors(const uint64_t address[WARP_SIZE], uint32_t active
     return distinct(turns, active, 1);
 }
 
+/* The distinct pairs of an address's line and a lane's group of `lanes`. The groups stand for the
+ * pieces of a copy's other side. */
+static int64_t bypass_pieces(const uint64_t address[WARP_SIZE], uint32_t active, unsigned lanes) {
+    uint64_t pieces[WARP_SIZE];
+    EACH_LANE (lane, active)
+        pieces[lane] = address[lane] / LINE_BYTES * WARP_SIZE + lane / lanes;
+    return distinct(pieces, active, 1);
+}
+
 uint64_t local_placement(uint64_t address, unsigned lane) {
     return address / 4 * LINE_BYTES + (uint64_t)lane * 4 + address % 4;
 }
@@ -105,6 +114,10 @@ struct site_totals warp_footprint(const struct site_row *site, const uint64_t ad
         totals.lines = distinct(address, active, LINE_BYTES);
         totals.ideal = howmany(totals.bytes, SECTOR_BYTES);
     }
+    if (site->instruction == INSTRUCTION_BYPASS && site->space == SPACE_SHARED)
+        totals.cost = bypass_pieces(address, active, LINE_BYTES / site->width);
+    else if (site->instruction == INSTRUCTION_BYPASS)
+        totals.cost = MAX(totals.cost, bypass_pieces(address, active, SECTOR_BYTES / site->width));
     return totals;
 }
 

@@ -16,7 +16,9 @@ static inline uint64_t first_address(const struct sample_row *sample) {
     return sample->address[first_lane(sample)];
 }
 
-/* The totals of a single request. Of `site` only the space, op, instruction and width are read. */
+/* The totals of a single request. Of `site` only the space, op, instruction and width are read.
+ * What a copy costs depends on both of its sides; the other is taken to be contiguous and aligned.
+ */
 struct site_totals warp_footprint(const struct site_row *site, const uint64_t address[WARP_SIZE],
                                   uint32_t active);
 

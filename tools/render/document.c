@@ -226,7 +226,10 @@ static void put_totals(struct json *json, enum space space, const struct site_to
 static void put_access(struct json *json, const struct line_part *part) {
     const struct site *site = part->site;
     struct worded_access words = word_access(site, &part->totals);
-    json_text(json, "instruction", instruction_names[site->row->instruction]);
+    const enum instruction instruction = site->row->instruction;
+    json_text(
+        json, "instruction",
+        instruction_names[instruction == INSTRUCTION_BYPASS ? INSTRUCTION_ASYNC : instruction]);
     json_count(json, "width", site->row->width);
     put_totals(json, site->row->space, &part->totals);
     json_open(json, "histogram", '[');

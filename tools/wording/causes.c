@@ -17,6 +17,10 @@ static const char *bank_text(const struct access *access, const struct verdict *
     if (site->op == OP_ATOMIC)
         return "Lanes update words of one bank, and atomics take turns there even on the same "
                "word.";
+    if (site->instruction == INSTRUCTION_BYPASS)
+        return "This copy bypasses L1, and takes a wavefront for each 128 aligned bytes of shared "
+               "memory that a line of its source goes to. Padding cannot lower that: let "
+               "neighbouring lanes write neighbouring places, or pad and use cp.async.ca.";
     if (verdict->stride <= site->width || verdict->rows_from_data)
         return text;
     return format("%s In the request shown they are %s apart, and the banks repeat every 128.",
@@ -103,6 +107,9 @@ const char *cause_text(const struct access *access, const struct verdict *verdic
                    : "Every request takes the fewest sectors that could hold its bytes.";
     case CAUSE_BANK_CONFLICT:
         return bank_text(access, verdict);
+    case CAUSE_OTHER_SIDE:
+        return format("These addresses are sound. The waste comes from where the copy's lanes %s.",
+                      site->space == SPACE_SHARED ? "read global memory" : "write shared memory");
     case CAUSE_INACTIVE_LANES:
         return format(
             "Only %d of the warp's lanes are active, and the gaps belong to the others. With all "

@@ -27,7 +27,7 @@ const char *site_place(const struct site_row *site) {
 }
 
 static const char *instruction_text(const struct site_row *site) {
-    if (site->instruction == INSTRUCTION_ASYNC)
+    if (is_async_copy(site->instruction))
         return "cp.async";
     if (site->instruction == INSTRUCTION_MATRIX)
         return site->op == OP_LOAD ? "ldmatrix" : "stmatrix";
