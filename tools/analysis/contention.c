@@ -43,8 +43,10 @@ struct crowding find_crowding(const struct access *access, const struct shape *s
                                 .in_thread = 1,
                                 .in_launch = fmax((double)sum->totals.lanes / elements, 1)};
     crowding.in_block = fmax(crowding.in_launch / (double)volume(shape->grid), crowding.in_request);
+    /* The rule may not know all that switches lanes off. */
+    const double active = fmin(ratio(sum->totals.lanes, access->rule.simulated.totals.lanes), 1);
     if (pattern->address && !access->rule.row)
-        crowding.in_block = fmax(crowding_in_block(pattern), crowding.in_request);
+        crowding.in_block = fmax(active * crowding_in_block(pattern), crowding.in_request);
     if (pattern->address && !access->rule.row && !uses_variable(pattern->address, ITERATION))
         crowding.in_thread = (double)pattern->iterations;
     return crowding;

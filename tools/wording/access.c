@@ -56,6 +56,13 @@ static void word_rule(struct worded_access *words, const struct site *site) {
     const struct access *access = site->access;
     const struct pattern *pattern = &access->rule.pattern;
     const int64_t base = base_of(access);
+    if (!access->spread && access->rule.row && lanes_part(&access->rule)) {
+        /* Format 1's samples are too few to say more. */
+        words->rule =
+            bytes_text("(a start that varies)", lanes_part(&access->rule), &pattern->shape);
+        words->rule_text = format("address = %s", words->rule);
+        return;
+    }
     if (!pattern->address || access->rule.rough)
         return;
     /* Nothing says where a shared or local array starts, so its lowest element stands in. */

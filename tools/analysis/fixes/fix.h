@@ -37,7 +37,7 @@ enum scope { SCOPE_THREAD, SCOPE_WARP, SCOPE_BLOCK, SCOPE_PRIVATE_COPY };
 /* The particulars of a fix. Each kind sets those that it needs. */
 struct edit {
     enum fix_kind kind;
-    bool is_customary; /* the form that experts use here, so it goes before its equals */
+    bool is_customary; /* the form that experts use here, so it goes first unless it is far worse */
 
     int axis;           /* exchanged with x; 0 for none */
     uint32_t block[3];  /* the new block, or zeros */

@@ -2,8 +2,6 @@
  * to a kernel that treats all elements alike, so no other access may belong to a single thread. */
 #include "tools/analysis/fixes/method.h"
 
-#define LONGEST_CHUNK 16 /* a longer one is a row, which may well matter to the kernel */
-
 static bool takes_a_chunk(const struct access *access) {
     const struct verdict *verdict = &access->verdict;
     int64_t bytes = 0;

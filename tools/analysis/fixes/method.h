@@ -6,6 +6,9 @@
 
 #include "tools/analysis/fixes/fix.h"
 
+#define LONGEST_CHUNK                                                                              \
+    16 /* of a thread's elements; more are a row, which may matter to the kernel */
+
 /* A fix that is being worked out. */
 struct draft {
     const struct explanation *explanation;

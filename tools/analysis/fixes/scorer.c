@@ -11,6 +11,7 @@
 #define LEAST_GAIN 0.04       /* of an access's score */
 #define LEAST_SCALED_GAIN 0.1 /* where the prediction is an estimate */
 #define GAIN_OVER_HARM 4
+#define CUSTOMARY_WEIGHT 3
 
 #define KIND_NAME(constant, name) #name,
 #define KIND_METHOD(constant, name) &name##_method,
@@ -69,8 +70,8 @@ static bool weigh(struct fix *fix, const struct draft *draft) {
     ideal.cost = ideal.ideal;
     ideal.lines = ideal.requests;
     fix->gain = gain - harm - added;
-    const double effort = fix->edit.is_customary ? 0 : methods[fix->edit.kind]->effort;
-    fix->merit = fix->gain - effort * score_of(fix->target->sum.site, &ideal);
+    const double effort = methods[fix->edit.kind]->effort * score_of(fix->target->sum.site, &ideal);
+    fix->merit = fix->edit.is_customary ? CUSTOMARY_WEIGHT * fix->gain : fix->gain - effort;
     return fix->gain > 0 && gain >= GAIN_OVER_HARM * harm;
 }
 

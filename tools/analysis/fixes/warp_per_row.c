@@ -4,7 +4,7 @@
 #include "tools/analysis/fixes/method.h"
 
 #define LEAST_ROW 4
-#define CUSTOMARY_ROW 16
+
 #define FULL_GPU_THREADS 270000 /* as many as a large GPU holds at once */
 
 static bool is_innermost_loop(const struct rule *rule, const struct digit *digit) {
@@ -70,12 +70,15 @@ static void propose(struct proposals *proposals, const struct explanation *expla
     const double length =
         rule->ragged ? (double)target->sum.totals.lanes / threads : (double)walk->size;
     const int64_t lanes = lanes_for(length, threads, writes_rows(explanation));
+    const bool reduces = needs_reduction(explanation);
+    const bool is_flat = volume(shape->block) == shape->block[0] && !target->verdict.other_axis;
     if (length >= (rule->ragged ? 2 : LEAST_ROW) && shape->grid[0] <= INT32_MAX / lanes)
-        *APPEND(*proposals) = (struct edit){.digit = *walk,
-                                            .lanes = lanes,
-                                            .elements = llround(length),
-                                            .is_customary = length >= CUSTOMARY_ROW,
-                                            .reduces = needs_reduction(explanation)};
+        *APPEND(*proposals) =
+            (struct edit){.digit = *walk,
+                          .lanes = lanes,
+                          .elements = llround(length),
+                          .is_customary = is_flat && (reduces || length > LONGEST_CHUNK),
+                          .reduces = reduces};
 }
 
 /* How many of the access's iterations make one row; 1 if it lies outside the loop. */

@@ -74,17 +74,33 @@ bool digit_is_beyond_lanes(const struct rule *rule, const struct digit *digit) {
     return !digit_is_in_lanes(rule, digit);
 }
 
+static expression digit_value(const struct digit *digit, const struct shape *shape,
+                              int64_t iterations) {
+    expression value = source_value(digit->source, shape, iterations);
+    value = over(offset_by(value, digit->shift), digit->divisor);
+    return times(digit->top ? value : modulo(value, digit->size), digit->bytes);
+}
+
+expression lanes_part(const struct rule *rule) {
+    const struct pattern *pattern = &rule->pattern;
+    struct lanes lanes;
+    int64_t keys[WARP_SIZE];
+    expression part = constant(0);
+    lanes_at(&lanes, &pattern->shape, &(struct moment){0});
+    evaluate(rule->row->left, &lanes, keys);
+    for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
+         digit++)
+        if (digit_is_in_lanes(rule, digit))
+            part = plus(part, digit_value(digit, &pattern->shape, pattern->iterations));
+    return keys[0] == keys[WARP_SIZE - 1] && rule->row->left->operation != MODULO ? part : NULL;
+}
+
 void rule_assemble(struct rule *rule, const struct loop *loop) {
     expression address = constant(rule->origin);
     if (rule->row)
         address = plus(times(rule->row, rule->row_bytes), address);
-    for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
-         digit++) {
-        expression value = source_value(digit->source, &loop->shape, loop->iterations);
-        value = over(offset_by(value, digit->shift), digit->divisor);
-        address =
-            plus(address, times(digit->top ? value : modulo(value, digit->size), digit->bytes));
-    }
+    for (size_t i = 0; i < rule->digit_count; i++)
+        address = plus(address, digit_value(&rule->digits[i], &loop->shape, loop->iterations));
     rule->pattern =
         (struct pattern){.site = *loop->sum.site,
                          .shape = loop->shape,

@@ -58,6 +58,11 @@ static double share_given(const struct rule *rule, const struct loop *loop, doub
     return 1 - missed / sampled;
 }
 
+/* Format 1 has no sum that could settle a divisor, so there a reasoned one has to do. */
+static bool is_in_doubt(const struct fit *fit, const struct loop *loop, bool used_held_out) {
+    return used_held_out || (loop->spread ? fit->ambiguous : fit->guessed);
+}
+
 /* The held-out samples may settle a choice that went wrong. Then only the totals are left to check
  * on, so they must speak for the rule. */
 bool fit_any_coordinates(struct rule *rule, const struct loop *loop, expression twist,
@@ -78,7 +83,7 @@ bool fit_any_coordinates(struct rule *rule, const struct loop *loop, expression 
                 continue;
             const enum evidence evidence = weigh(&fit, loop);
             fit.rule.rough =
-                evidence == AGAINST || (evidence == NO_EVIDENCE && (fit.ambiguous || all));
+                evidence == AGAINST || (evidence == NO_EVIDENCE && is_in_doubt(&fit, loop, all));
             if (!fit.rule.rough || !rule->pattern.address)
                 *rule = fit.rule;
             if (!fit.rule.rough)

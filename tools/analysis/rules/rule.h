@@ -59,6 +59,10 @@ static inline bool rule_is_plain(const struct rule *rule) {
     return rule->pattern.address && !rule->twist && !rule->row;
 }
 
+/* What a rule with a loaded value says of one request: how the lanes differ. NULL if they may load
+ * different values. */
+expression lanes_part(const struct rule *rule);
+
 /* The digit that steps least among those that `wanted` accepts, or NULL. */
 const struct digit *finest_digit(const struct rule *rule,
                                  bool (*wanted)(const struct rule *, const struct digit *));
