@@ -17,7 +17,8 @@ struct site {
     const struct source_line *line;
     bool in_library;
 
-    /* NULL unless the site ran in the launch that its kernel was explained by. */
+    /* NULL unless the site ran in a launch that was explained. */
+    const struct trace_use *explained_by;
     const struct traced_site *example;
     const struct access *access;
 };
@@ -78,7 +79,7 @@ struct kernel {
     struct kernel_time *time; /* what limits it, and what its fixes gain; see time/gains.h */
 
     bool examined; /* its samples were looked for; both of these stay NULL if it has none */
-    const struct trace_use *explained_by;
+
     const struct explanation *explanation;
 };
 

@@ -10,6 +10,7 @@
 #include "tools/wording/names.h"
 
 #define MOST_THREADS 8
+#define MOST_EXPLAINED 12 /* launches of one kernel */
 #define MOST_EXAMINED 500 /* kernels and shapes */
 
 static void *read_on_thread(void *opened) {
@@ -42,8 +43,9 @@ static int by_site_id(const void *left, const void *right) {
     return ORDER((*(struct site *const *)left)->row->id, (*(struct site *const *)right)->row->id);
 }
 
-/* Gives each site of the kernel its samples and its access. */
-static void attach(struct kernel *kernel, const struct explanation *explanation) {
+/* Gives each site of the kernel that has none yet its samples and its access. */
+static void attach(struct kernel *kernel, const struct explanation *explanation,
+                   const struct trace_use *trace) {
     LIST(struct site *) sites = {0};
     EACH_ITEM (site, kernel->sites)
         *APPEND(sites) = site;
@@ -53,6 +55,9 @@ static void attach(struct kernel *kernel, const struct explanation *explanation)
         const struct site *wanted = &(struct site){.row = traced->site};
         struct site **found =
             bsearch(&wanted, sites.items, sites.count, sizeof(struct site *), by_site_id);
+        if ((*found)->example)
+            continue;
+        (*found)->explained_by = trace;
         (*found)->example = traced;
         (*found)->access = explanation->of_site[i];
     }
@@ -69,8 +74,17 @@ static bool load_alone(const struct profile *profile, const struct kernel *kerne
     return found;
 }
 
+static bool has_unexplained_waste(const struct kernel *kernel) {
+    EACH_ITEM (site, kernel->sites)
+        if (!site->example && excess_of(&site->totals))
+            return true;
+    return false;
+}
+
+/* One launch stands for all. Others are asked only about code that it did not run. */
 static void explain_kernel(const struct profile *profile, struct kernel *kernel) {
     LIST(const struct trace_use *) traces = {0};
+    size_t explained = 0;
     if (warps_in(&kernel->recorded->shape) <= 0)
         return;
     EACH_ITEM (trace, kernel->recorded->traces)
@@ -78,17 +92,21 @@ static void explain_kernel(const struct profile *profile, struct kernel *kernel)
     SORT(traces, by_representativeness);
     EACH_ITEM (trace, traces) {
         struct traced_launch launch;
-        if (load_alone(profile, kernel, *trace, &launch)) {
-            const bool is_library = kernel_is_library(kernel);
-            kernel->explanation = is_library ? judge_launch(&launch) : explain_launch(&launch);
-            attach(kernel, kernel->explanation);
-            kernel->explained_by = *trace;
+        if (!load_alone(profile, kernel, *trace, &launch))
+            continue;
+        const bool is_library = kernel_is_library(kernel);
+        struct explanation *explanation =
+            is_library ? judge_launch(&launch) : explain_launch(&launch);
+        attach(kernel, explanation, *trace);
+        if (!explained++) {
+            kernel->explanation = explanation;
             if (is_library)
                 predict_layout_gain(profile, kernel);
             else
                 predict_gains(kernel);
-            break;
         }
+        if (explained == MOST_EXPLAINED || !has_unexplained_waste(kernel))
+            break;
     }
     free(traces.items);
 }

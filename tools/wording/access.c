@@ -142,6 +142,6 @@ struct worded_access word_access(const struct site *site, const struct site_tota
     if (kernel->recorded->traces.count > 1 && (excess_of(totals) || words.rule))
         SAY(&words.notes,
             "The launches differ. This is launch %" PRId64 ", whose kind wastes most.",
-            kernel->explained_by->first_launch % IDS_PER_RUN);
+            site->explained_by->first_launch % IDS_PER_RUN);
     return words;
 }

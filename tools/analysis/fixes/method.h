@@ -6,6 +6,7 @@
 
 #include "tools/analysis/fixes/fix.h"
 
+#define WIDEST_ACCESS 16U
 #define LONGEST_CHUNK                                                                              \
     16 /* of a thread's elements; more are a row, which may matter to the kernel */
 

@@ -11,8 +11,8 @@ static uint64_t swizzled(uint64_t offset, struct swizzle swizzle) {
 }
 
 /* The lanes' step after the swizzle is undone, which is to apply it again; 0 if they have none. */
-static int64_t step_without(const struct access *access, struct swizzle swizzle) {
-    const struct sample_row *sample = access->verdict.sample;
+static int64_t step_without(const struct access *access, const struct sample_row *sample,
+                            struct swizzle swizzle) {
     const uint64_t start = access->array->lowest - access->array->lowest % access->array->widest;
     const uint32_t lanes = sample->active & MATRIX_ROWS << first_lane(sample);
     uint64_t previous = 0;
@@ -27,13 +27,26 @@ static int64_t step_without(const struct access *access, struct swizzle swizzle)
     return step;
 }
 
+/* A narrower swizzle than the real one can straighten a single request by chance. */
+static bool straightens(const struct access *access, struct swizzle swizzle) {
+    const int64_t step = step_without(access, access->verdict.sample, swizzle);
+    for (size_t i = 0; step && i < access->copy_count; i++) {
+        const struct traced_site *site = access->copies[i].site;
+        for (size_t at = 0; swizzle.bits && at < site->sample_count; at++)
+            if (site->samples[at].active == access->verdict.sample->active &&
+                step_without(access, &site->samples[at], swizzle) != step)
+                return false;
+    }
+    return step != 0;
+}
+
 /* The swizzle that the array has now, as the narrowest one whose undoing leaves a steady step. */
 static struct swizzle present_swizzle(const struct access *access) {
     const int lowest = __builtin_ctz(access->array->widest);
     for (int bits = 0; bits < BANK_BITS - lowest; bits++)
         for (int into = lowest; into + bits <= BANK_BITS; into++)
             for (int from = into + bits; from <= HIGHEST_ROW_BIT; from++)
-                if (step_without(access, (struct swizzle){bits, into, from}))
+                if (straightens(access, (struct swizzle){bits, into, from}))
                     return (struct swizzle){bits, into, from};
     return (struct swizzle){0};
 }
@@ -45,7 +58,7 @@ static void propose(struct proposals *proposals, const struct explanation *expla
         target->verdict.rows_from_data)
         return;
     const struct swizzle old = present_swizzle(target);
-    const int64_t step = llabs(step_without(target, old));
+    const int64_t step = llabs(step_without(target, target->verdict.sample, old));
     const int into = __builtin_ctz(MAX(target->array->widest, BANK_BYTES));
     const int row_bit =
         step && !(step & (step - 1)) ? MAX(__builtin_ctzll((uint64_t)step), BANK_BITS) : BANK_BITS;

@@ -3,8 +3,6 @@
 #include "tools/analysis/fixes/method.h"
 #include "tools/analysis/gaps.h"
 
-#define WIDEST 16U
-
 static bool can_widen(const struct access *access) {
     const struct site_row *site = access->sum.site;
     return site->op != OP_ATOMIC && site->space != SPACE_LOCAL &&
@@ -47,7 +45,7 @@ static void propose_for_narrow_lanes(struct proposals *proposals,
     uint32_t widest = 1;
     EACH_ITEM (access, explanation->accesses)
         widest = runs_along_x(access) ? MAX(widest, access->sum.site->width) : widest;
-    const int64_t count = WIDEST / widest;
+    const int64_t count = WIDEST_ACCESS / widest;
     EACH_ITEM (access, explanation->accesses)
         if (!allows_merging(access, count))
             return;
@@ -63,7 +61,7 @@ static void propose(struct proposals *proposals, const struct explanation *expla
         propose_for_narrow_lanes(proposals, explanation);
     if (!can_widen(target) || !excess_of(&target->sum.totals))
         return;
-    for (uint32_t vector = WIDEST; vector > width && !proposals->count; vector /= 2)
+    for (uint32_t vector = WIDEST_ACCESS; vector > width && !proposals->count; vector /= 2)
         if (thread_covers(target, vector))
             *APPEND(*proposals) = (struct edit){.width = vector};
 }

@@ -71,14 +71,15 @@ static void propose(struct proposals *proposals, const struct explanation *expla
         rule->ragged ? (double)target->sum.totals.lanes / threads : (double)walk->size;
     const int64_t lanes = lanes_for(length, threads, writes_rows(explanation));
     const bool reduces = needs_reduction(explanation);
+    const bool fits_a_vector = !rule->ragged && walk->size * llabs(walk->bytes) <= WIDEST_ACCESS;
     const bool is_flat = volume(shape->block) == shape->block[0] && !target->verdict.other_axis;
     if (length >= (rule->ragged ? 2 : LEAST_ROW) && shape->grid[0] <= INT32_MAX / lanes)
-        *APPEND(*proposals) =
-            (struct edit){.digit = *walk,
-                          .lanes = lanes,
-                          .elements = llround(length),
-                          .is_customary = is_flat && (reduces || length > LONGEST_CHUNK),
-                          .reduces = reduces};
+        *APPEND(*proposals) = (struct edit){.digit = *walk,
+                                            .lanes = lanes,
+                                            .elements = llround(length),
+                                            .is_customary = is_flat && !fits_a_vector &&
+                                                            (reduces || length > LONGEST_CHUNK),
+                                            .reduces = reduces};
 }
 
 /* How many of the access's iterations make one row; 1 if it lies outside the loop. */

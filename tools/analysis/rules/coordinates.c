@@ -306,7 +306,7 @@ static bool is_in_first_block(const struct moment *moment) {
     return !(moment->block[0] | moment->block[1] | moment->block[2]);
 }
 
-/* A flat index needs whole requests from later iterations too, but not thousands of them. */
+/* An even choice, so that a fit does not get thousands of requests. */
 static bool is_among_few(const struct loop *loop, const struct request *request) {
     const size_t number = (size_t)(request - loop->requests.items);
     return (request->in_first_warp && request->moment.iteration < FIRST_ITERATIONS) ||
@@ -314,7 +314,7 @@ static bool is_among_few(const struct loop *loop, const struct request *request)
 }
 
 /* The lanes of a request that a fit needs. Later iterations matter only for the loop's own part,
- * which one lane of the first warp shows; the rest are left to check the rule on. At an image's
+ * which one lane shows, unless it is part of a flat index. At an image's
  * edge that warp is the least typical, so a tolerant fit goes by the others. */
 static uint32_t telling_lanes(const struct loop *loop, const struct coordinates *coordinates,
                               const struct request *request, bool use_held_out) {
@@ -330,7 +330,7 @@ static uint32_t telling_lanes(const struct loop *loop, const struct coordinates 
         return active;
     if (coordinates->of[0].source != ITERATION)
         return is_among_few(loop, request) ? active : 0;
-    return request->in_first_warp || (use_held_out && !loop->straight) ? active & -active : 0;
+    return request->in_first_warp || is_among_few(loop, request) ? active & -active : 0;
 }
 
 bool fit_coordinates(struct fit *fit, const struct loop *loop,
