@@ -110,6 +110,11 @@ static bool ends_within_a_body(const struct attempt *attempt) {
            !attempt->loop.straight;
 }
 
+static bool fits_folded(struct attempt *attempt, enum copy_order order) {
+    fold(attempt, order);
+    return rule_fit(&attempt->rule, &attempt->loop);
+}
+
 /* For loops whose rounds are not the same in all warps. */
 static bool fits_renumbered(struct attempt *attempt, bool (*renumber)(struct loop *)) {
     if (!renumber(&attempt->loop))
@@ -136,15 +141,11 @@ static bool fits_one_rule(struct attempt *attempt) {
     if (fits_renumbered(attempt, loop_pad_inner_rounds) ||
         (attempt->loop.iterations <= MAX_ROUNDS && fits_renumbered(attempt, loop_align_ends)))
         return true;
-    if (ends_within_a_body(attempt)) {
-        fold(attempt, AS_ONE_BODY);
-        if (rule_fit(&attempt->rule, &attempt->loop))
-            return true;
-    }
-    if (is_in_code_order(attempt))
-        return false;
-    fold(attempt, BY_CODE);
-    return rule_fit(&attempt->rule, &attempt->loop);
+    const bool in_code_order = is_in_code_order(attempt);
+    const bool has_bodies = body_size(attempt->copies, attempt->count) < attempt->count;
+    return (ends_within_a_body(attempt) && fits_folded(attempt, AS_ONE_BODY)) ||
+           (has_bodies && attempt->loop.spread && fits_folded(attempt, IN_OUTER_LOOP)) ||
+           (!in_code_order && fits_folded(attempt, BY_CODE));
 }
 
 /* For copies that fits_one_rule has refused. */

@@ -118,17 +118,22 @@ static const char *fields_text(const struct fix *fix) {
     return "Keep the values that each access uses next to each other, in an array of their own.";
 }
 
-static const char *padding_text(const struct edit *edit) {
-    const int64_t unit = MAX(edit->width, BANK_BYTES);
+static const char *padding_text(const struct fix *fix) {
+    const struct edit *edit = &fix->edit;
     const int64_t padding = edit->new_pitch - edit->pitch;
+    const expression index = variable(GLOBAL_X);
+    int64_t element = edit->width;
     if (edit->pitch_is_row)
         return format("Pad each row of the shared array from %s to %s bytes.",
                       count_text(edit->pitch), count_text(edit->new_pitch));
-    const expression index = variable(GLOBAL_X);
-    return format("Leave %s unused after every stride of %s in the shared array: %" PRId64
-                  "-byte element i moves to %s.",
-                  counted(padding, "byte"), count_text(edit->pitch), unit,
-                  index_text(plus(index, times(over(index, edit->pitch / unit), padding / unit))));
+    EACH_ACCESS (access, fix->target->array)
+        element = MIN(element, access->sum.site->width);
+    const expression moved =
+        plus(index, times(over(index, edit->pitch / element), padding / element));
+    return format(
+        "Leave %s unused after every stride of %s in the shared array: %" PRId64
+        "-byte element i moves to %s. If the stride is the array's row, just lengthen that.",
+        counted(padding, "byte"), count_text(edit->pitch), element, index_text(moved));
 }
 
 static const char *swizzle_text(const struct fix *fix) {
@@ -198,7 +203,7 @@ const char *fix_text(const struct fix *fix) {
     case FIX_SHARED_TILE:
         return tile_text(fix);
     case FIX_PAD_SHARED:
-        return padding_text(edit);
+        return padding_text(fix);
     case FIX_SWIZZLE_SHARED:
         return swizzle_text(fix);
     default:
@@ -232,7 +237,8 @@ static const char *own_assumes(const struct fix *fix) {
     case FIX_SEQUENTIAL_ADDRESSING:
         return "Only the total is needed, and the elements may be combined in any order.";
     case FIX_REDUCE_FIRST:
-        return "The updates may be combined in any order, and the atomic's result is not used.";
+        return "The updates may be combined in any order. If the atomic's result is used, as for a "
+               "place in a list, each thread adds its own offset to it.";
     case FIX_KEEP_IN_REGISTERS:
         return "It is an array or a copied struct. If nvcc -Xptxas -v reports spills, registers "
                "ran out instead.";

@@ -6,7 +6,7 @@ static bool takes_a_chunk(const struct access *access) {
     const struct verdict *verdict = &access->verdict;
     int64_t bytes = 0;
     if (verdict->cause != CAUSE_INTERLEAVED || !rule_is_plain(&access->rule) ||
-        access->sum.site->space != SPACE_GLOBAL)
+        access->sum.site->space != SPACE_GLOBAL || verdict->run_bytes > access->sum.site->width)
         return false;
     EACH_ACCESS (other, access->array)
         bytes += other->sum.site->op == access->sum.site->op ? other->sum.totals.bytes : 0;
@@ -20,8 +20,7 @@ static void propose(struct proposals *proposals, const struct explanation *expla
     if (!takes_a_chunk(target))
         return;
     const int64_t elements = target->verdict.stride / target->sum.site->width;
-    if (elements > LONGEST_CHUNK && !target->is_fields)
-        return;
+
     EACH_ITEM (access, explanation->accesses) {
         const struct site_row *site = access->sum.site;
         const bool one_address =

@@ -48,7 +48,7 @@ static void move_sample(struct sample_row *sample, const void *context) {
 static bool rule_is_close(const struct access *access) {
     const struct site_totals *ruled = &access->rule.simulated.totals;
     const struct site_totals *traced = &access->sum.totals;
-    return access->rule.pattern.address && !access->rule.row &&
+    return access->rule.pattern.address && !access->rule.row && !access->rule.rough &&
            fabs(ratio(ruled->lanes, traced->lanes) - 1) < 0.05 &&
            fabs(ratio(ruled->cost, traced->cost) - 1) < 0.05;
 }

@@ -7,8 +7,6 @@
 #include "tools/analysis/fixes/fix.h"
 
 #define WIDEST_ACCESS 16U
-#define LONGEST_CHUNK                                                                              \
-    16 /* of a thread's elements; more are a row, which may matter to the kernel */
 
 /* A fix that is being worked out. */
 struct draft {
@@ -27,8 +25,7 @@ struct proposals {
 };
 
 struct method {
-    /* Adds the changes worth trying for `target`, if any. Of equally good ones the first is kept.
-     */
+    /* Adds the changes worth trying for `target`, if any, the plainest first. */
     void (*propose)(struct proposals *proposals, const struct explanation *explanation,
                     const struct access *target);
 
@@ -94,6 +91,9 @@ struct prediction rewrite_axes(struct draft *draft, const struct access *access)
 
 /* Counts an access that a change of order touches, and that has no rule to judge it by. */
 struct prediction unjudged(struct draft *draft, const struct access *access);
+
+/* In swizzle_shared.c. */
+bool is_swizzled(const struct access *access);
 
 bool uses_space(const struct explanation *explanation, enum space space);
 

@@ -39,7 +39,8 @@ static void propose(struct proposals *proposals, const struct explanation *expla
                     const struct access *target) {
     (void)explanation;
     const int64_t stride = target->verdict.rows_from_data ? 0 : target->verdict.stride;
-    if (target->verdict.cause != CAUSE_BANK_CONFLICT || (!stride && !target->rule.pattern.address))
+    if (target->verdict.cause != CAUSE_BANK_CONFLICT || is_swizzled(target) ||
+        (!stride && !target->rule.pattern.address))
         return;
     const bool by_rows = is_row(target->array, stride);
     if (stride >= LEAST_ROW_BYTES || by_rows)

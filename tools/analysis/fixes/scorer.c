@@ -11,6 +11,8 @@
 #define LEAST_GAIN 0.04       /* of an access's score */
 #define LEAST_SCALED_GAIN 0.1 /* where the prediction is an estimate */
 #define GAIN_OVER_HARM 4
+#define CLEARLY_LESS 0.15
+#define ATOMIC_WEIGHT 6
 #define CUSTOMARY_WEIGHT 3
 
 #define KIND_NAME(constant, name) #name,
@@ -19,12 +21,12 @@ const char *const fix_kind_names[FIX_KIND_COUNT] = {FIX_KINDS(KIND_NAME)};
 static const struct method *const methods[FIX_KIND_COUNT] = {FIX_KINDS(KIND_METHOD)};
 
 /* Roughly the work that the memory system does. It only has to order fixes; the time model says
- * what they are worth. L2 takes an atomic's lanes one at a time. */
+ * what they are worth. An atomic's sector always goes to L2, which is slower with it. */
 static double score_of(const struct site_row *site, const struct site_totals *totals) {
     if (site->space == SPACE_SHARED)
         return 2 * (double)totals->cost;
-    const int64_t serial = site->op == OP_ATOMIC ? totals->lanes / 8 : 0;
-    return (double)(totals->cost + totals->lines + totals->requests + serial);
+    const double weight = site->op == OP_ATOMIC ? ATOMIC_WEIGHT : 1;
+    return weight * (double)(totals->cost + totals->lines + totals->requests);
 }
 
 static double score_before(const struct access *access) {
@@ -116,6 +118,12 @@ static void make_launch(struct fix *fix, const struct draft *draft) {
         .shape = draft->shape, .sites = sites.items, .site_count = sites.count};
 }
 
+/* The plainest form of a change is proposed first, and stays unless another leaves clearly less. */
+static bool is_clearly_better(const struct fix *fix, const struct fix *best) {
+    return !best->target || fix->gain - best->gain >
+                                CLEARLY_LESS * score_of(best->target->sum.site, &best->net_after);
+}
+
 /* Works the change out, and puts it in `best` if it is worth offering and better. */
 static void try_edit(struct fix *best, const struct explanation *explanation,
                      const struct access *target, const struct edit *edit) {
@@ -135,7 +143,7 @@ static void try_edit(struct fix *best, const struct explanation *explanation,
             if (access != target)
                 fix.predictions[access - fix.accesses] = method->rewrite(&draft, access);
         fix.unjudged = draft.unjudged;
-        if (weigh(&fix, &draft) && fix.gain > 1.002 * best->gain) {
+        if (weigh(&fix, &draft) && is_clearly_better(&fix, best)) {
             make_launch(&fix, &draft);
             const struct fix beaten = *best;
             *best = fix;
@@ -196,7 +204,7 @@ static bool settles(const struct fix *fix, const struct access *access) {
     const struct site_totals *before = &access->sum.totals;
     const struct site_totals *after = &fix_prediction_at(fix, access)->totals;
     return fix->edit.kind != FIX_TRANSPOSE_LAYOUT &&
-           8 * (excess_of(after) + excess_lines_of(after)) <=
+           16 * (excess_of(after) + excess_lines_of(after)) <=
                excess_of(before) + excess_lines_of(before);
 }
 
@@ -209,7 +217,8 @@ static bool is_worth_listing(const struct fix *fix, const struct access *access)
         return false;
     EACH_ITEM (better, access->fixes)
         if ((*better)->edit.kind == fix->edit.kind ||
-            (methods[fix->edit.kind]->is_last_resort && settles(*better, access)) ||
+            (methods[fix->edit.kind]->is_last_resort &&
+             ((*better)->edit.is_customary || settles(*better, access))) ||
             gain_at(fix, access) < gain_at(*better, access) / 2)
             return false;
     return true;

@@ -8,8 +8,8 @@ static bool is_along_x(source which) {
 
 /* An innermost loop is a thread's own row, which warp_per_row deals with. */
 static bool could_go_to_lanes(const struct rule *rule, const struct digit *digit) {
-    (void)rule;
     return llabs(digit->bytes) < SECTOR_BYTES && !digit->shift &&
+           (digit->source != ITERATION || finest_digit(rule, digit_is_in_loop) == digit) &&
            (digit->source == BLOCK_X ||
             ((is_along_x(digit->source) || digit->source == ITERATION) && digit->divisor > 1));
 }
@@ -49,11 +49,13 @@ static struct digit as_flat_digit(const struct draft *draft, const struct patter
                volume(pattern->shape.block) == pattern->shape.block[0]) {
         digit.source = THREAD_NUMBER;
     } else if (digit.source == ITERATION) {
-        /* Another access may run more or less often in each round of the outer loop. */
+        /* Another access may run more or less often in each round of the outer loop. One that runs
+         * just once has the inner loop's results, which are laid out anew. */
         const int64_t rounds = howmany(rule->pattern.iterations, digit.divisor);
         digit.source = strides_by_block(rule) ? BLOCK_STRIDE : GRID_STRIDE;
         digit.divisor = source_size(digit.source, &pattern->shape, pattern->iterations / rounds);
-        digit.size = pattern->iterations % rounds ? 0 : digit.size;
+        const bool has_results = pattern->iterations == rounds;
+        digit.size = pattern->iterations % rounds || has_results ? 0 : digit.size;
     } else if (digit.source == THREAD_X ||
                (digit.source >= GRID_STRIDE && pattern->iterations != rule->pattern.iterations)) {
         digit.size = 0;

@@ -43,7 +43,7 @@ static bool straightens(const struct access *access, struct swizzle swizzle) {
 /* The swizzle that the array has now, as the narrowest one whose undoing leaves a steady step. */
 static struct swizzle present_swizzle(const struct access *access) {
     const int lowest = __builtin_ctz(access->array->widest);
-    for (int bits = 0; bits < BANK_BITS - lowest; bits++)
+    for (int bits = 0; bits <= BANK_BITS - lowest; bits++)
         for (int into = lowest; into + bits <= BANK_BITS; into++)
             for (int from = into + bits; from <= HIGHEST_ROW_BIT; from++)
                 if (straightens(access, (struct swizzle){bits, into, from}))
@@ -51,13 +51,18 @@ static struct swizzle present_swizzle(const struct access *access) {
     return (struct swizzle){0};
 }
 
+bool is_swizzled(const struct access *access) {
+    return present_swizzle(access).bits > 0;
+}
+
 static void propose(struct proposals *proposals, const struct explanation *explanation,
                     const struct access *target) {
     (void)explanation;
-    if (target->verdict.cause != CAUSE_BANK_CONFLICT || !target->rule.pattern.address ||
-        target->verdict.rows_from_data)
+    if (target->verdict.cause != CAUSE_BANK_CONFLICT)
         return;
     const struct swizzle old = present_swizzle(target);
+    if (!old.bits && (!target->rule.pattern.address || target->verdict.rows_from_data))
+        return;
     const int64_t step = llabs(step_without(target, target->verdict.sample, old));
     const int into = __builtin_ctz(MAX(target->array->widest, BANK_BYTES));
     const int row_bit =

@@ -8,7 +8,17 @@ static bool transposes(const struct explanation *explanation) {
     return explanation->accesses.count == 2 &&
            accesses[0].sum.site->op != accesses[1].sum.site->op &&
            accesses[0].sum.totals.lanes == accesses[1].sum.totals.lanes &&
-           accesses[0].verdict.stride != accesses[1].verdict.stride;
+           has_gaps(&accesses[0]) != has_gaps(&accesses[1]);
+}
+
+/* The rows go on beyond the lanes' digit where a loop strides over them by the grid. */
+static int64_t rows_of(const struct access *access, const struct digit *across) {
+    const struct rule *rule = &access->rule;
+    for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
+         digit++)
+        if (digit->source == ITERATION && digit->bytes == across->bytes * across->size)
+            return (int64_t)(access->sum.highest - access->sum.lowest) / across->bytes + 1;
+    return across->size;
 }
 
 static void propose(struct proposals *proposals, const struct explanation *explanation,
@@ -27,7 +37,8 @@ static void propose(struct proposals *proposals, const struct explanation *expla
     for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
          digit++)
         if (digit->bytes == verdict->stride && digit_is_in_lanes(rule, digit))
-            *APPEND(*proposals) = (struct edit){.pitch = verdict->stride, .elements = digit->size};
+            *APPEND(*proposals) =
+                (struct edit){.pitch = verdict->stride, .elements = rows_of(target, digit)};
 }
 
 static struct prediction rewrite(struct draft *draft, const struct access *access) {

@@ -4,6 +4,8 @@
 #include "tools/analysis/fixes/method.h"
 
 #define LEAST_ROW 4
+#define LONGEST_CHUNK 16 /* a thread that takes more elements probably has a row of the problem */
+#define FURTHEST_RECURRENCE 3
 
 #define FULL_GPU_THREADS 270000 /* as many as a large GPU holds at once */
 
@@ -37,6 +39,22 @@ static bool needs_reduction(const struct explanation *explanation) {
     return !writes_rows(explanation);
 }
 
+/* Whether the loop reads what an earlier round has written, as a running sum in place does. */
+static bool is_a_recurrence(const struct explanation *explanation) {
+    EACH_ITEM (store, explanation->accesses) {
+        if (store->sum.site->op != OP_STORE || !walks_a_row(store))
+            continue;
+        const int64_t step = finest_digit(&store->rule, is_innermost_loop)->bytes;
+        EACH_ACCESS (load, store->array) {
+            const int64_t behind = (store->rule.origin - load->rule.origin) / step;
+            if (load->sum.site->op == OP_LOAD && rule_is_plain(&load->rule) && behind > 0 &&
+                behind <= FURTHEST_RECURRENCE)
+                return true;
+        }
+    }
+    return false;
+}
+
 /* False for a window, which other threads' windows overlap. */
 static bool is_own_row(const struct rule *rule, const struct digit *walk) {
     for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
@@ -64,7 +82,8 @@ static void propose(struct proposals *proposals, const struct explanation *expla
     const struct shape *shape = &explanation->launch.shape;
     const struct rule *rule = &target->rule;
     const struct digit *walk = finest_digit(rule, is_innermost_loop);
-    if (!has_gaps(target) || !walks_a_row(target) || target->is_fields || !is_own_row(rule, walk))
+    if (!has_gaps(target) || !walks_a_row(target) || target->is_fields || !is_own_row(rule, walk) ||
+        is_a_recurrence(explanation))
         return;
     const double threads = (double)volume(shape->grid) * (double)volume(shape->block);
     const double length =

@@ -3,6 +3,7 @@
  * out the lanes known to be idle. */
 #include <stdlib.h>
 
+#include "common/sampling.h"
 #include "tools/analysis/rules/fit.h"
 
 #define MAX_QUANTITIES 12
@@ -104,20 +105,30 @@ static size_t list_quantities(struct quantity quantities[MAX_QUANTITIES], const 
     return count;
 }
 
+static void widen_bounds(struct quantity *quantities, size_t count, const struct loop *loop,
+                         const struct moment *moment, uint32_t active) {
+    struct lanes lanes;
+    lanes_at(&lanes, &loop->shape, moment);
+    for (size_t i = 0; i < count; i++) {
+        struct range *range = &quantities[i].bounds.range;
+        int64_t values[WARP_SIZE];
+        evaluate(quantities[i].bounds.value, &lanes, values);
+        EACH_LANE (lane, active) {
+            range->low = MIN(range->low, values[lane]);
+            range->high = MAX(range->high, values[lane]);
+        }
+    }
+}
+
+/* A warp's last round is seldom sampled, but some lane made it: take the first. */
 static void bound_by_active_lanes(struct quantity *quantities, size_t count,
                                   const struct loop *loop) {
     EACH_ITEM (request, loop->requests) {
-        struct lanes lanes;
-        lanes_at(&lanes, &loop->shape, &request->moment);
-        for (size_t i = 0; i < count; i++) {
-            struct range *range = &quantities[i].bounds.range;
-            int64_t values[WARP_SIZE];
-            evaluate(quantities[i].bounds.value, &lanes, values);
-            EACH_LANE (lane, request->active) {
-                range->low = MIN(range->low, values[lane]);
-                range->high = MAX(range->high, values[lane]);
-            }
-        }
+        struct moment last = request->moment;
+        last.iteration = request->iterations - 1;
+        widen_bounds(quantities, count, loop, &request->moment, request->active);
+        if (!request->moment.iteration && last.iteration >= FIRST_ITERATIONS && !loop->straight)
+            widen_bounds(quantities, count, loop, &last, request->active & -request->active);
     }
 }
 

@@ -186,6 +186,10 @@ static bool is_believable(const struct staircase *staircase, const struct loop *
     if (coordinate->source == ITERATION && loop->straight &&
         (loop->iterations % top || digits_overlap(staircase)))
         return false;
+    const int64_t round = source_size(coordinate->source, &loop->shape, 1);
+    for (size_t i = 0; coordinate->source >= GRID_STRIDE && i < staircase->count; i++)
+        if (staircase->stairs[i].divisor == round && coordinate->source != BLOCK_CHUNK)
+            return false; /* it only takes the flat index apart again */
     return staircase_is_nested(staircase) ||
            (staircase->count <= 3 && !coordinate->modulus &&
             source_size(coordinate->source, &loop->shape, loop->iterations) > 4 * top);

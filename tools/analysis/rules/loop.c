@@ -71,7 +71,7 @@ size_t body_size(const struct copy *copies, size_t count) {
 static void sort_copies(struct copy *copies, size_t count, enum copy_order order) {
     if (order != AS_GIVEN)
         qsort(copies, count, sizeof *copies, by_code);
-    if (order != BY_ADDRESS && order != AS_ONE_BODY)
+    if (order == BY_CODE || order == AS_GIVEN)
         return;
     for (size_t i = 0; i < count; i++) {
         const struct sample_row *sample = earliest_sample(copies[i].site);
@@ -188,6 +188,37 @@ static void add_requests(struct loop *loop, struct copy *copies, size_t count, s
         copy->first = UNKNOWN;
 }
 
+/* With an outer loop, a warp's requests at one copy come in equal lots, one for each outer round.
+ * So the first warp's outer rounds are taken to be what its bodies' runs have in common. */
+static void fold_in_outer_loop(struct loop *loop, struct copy *copies, size_t count) {
+    const struct sample_row *warp = earliest_sample(copies->site);
+    int64_t rounds = 0;
+    for (size_t i = 0; warp && i < count; i++)
+        rounds = common_divisor(rounds, runs_of(loop, copies[i].site, warp));
+    if (rounds < 2)
+        return;
+    const int64_t length = schedule_of(loop, copies, count, 0, warp).iterations / rounds;
+    for (size_t body = 0; body < count; body += (size_t)copies[body].step) {
+        const int64_t step = copies[body].step;
+        const int64_t lot = MAX(runs_of(loop, copies[body].site, warp) / rounds, 1);
+        const int64_t before = schedule_of(loop, copies, count, body, warp).before / rounds;
+        for (int64_t number = 0; number < step; number++) {
+            const size_t start = loop->requests.count;
+            add_requests(loop, copies + body + number, 1, 0, 0);
+            copies[body + (size_t)number].first = UNKNOWN;
+            for (size_t i = start; i < loop->requests.count; i++) {
+                struct request *request = &loop->requests.items[i];
+                const int64_t run = request->moment.iteration / step;
+                request->moment.iteration = run / lot * length + before + run % lot * step + number;
+                request->iterations = request->iterations / step / lot * length;
+            }
+        }
+    }
+    loop->iterations = 1;
+    EACH_ITEM (request, loop->requests)
+        loop->iterations = MAX(loop->iterations, request->iterations);
+}
+
 struct loop loop_fold(struct copy *copies, size_t count, enum copy_order order,
                       const struct shape *shape) {
     struct loop loop = {.shape = *shape,
@@ -204,6 +235,10 @@ struct loop loop_fold(struct copy *copies, size_t count, enum copy_order order,
         size = order == AS_ONE_BODY ? count : body_size(copies + body, count - body);
         for (size_t i = body; i < body + size; i++)
             copies[i].step = (int64_t)size;
+    }
+    if (order == IN_OUTER_LOOP) {
+        fold_in_outer_loop(&loop, copies, count);
+        return loop;
     }
     for (size_t body = 0; body < count; body += (size_t)copies[body].step)
         for (size_t i = body; i < body + (size_t)copies[body].step; i++)

@@ -33,8 +33,9 @@ struct loop {
 };
 
 /* AS_ONE_BODY is by address too. It is for copies that each have a bounds check of their own, so
- * that the later ones may run once less. */
-enum copy_order { BY_CODE, BY_ADDRESS, AS_ONE_BODY, AS_GIVEN };
+ * that the later ones may run once less. So is IN_OUTER_LOOP, where all bodies run again and again.
+ */
+enum copy_order { BY_CODE, BY_ADDRESS, AS_ONE_BODY, IN_OUTER_LOOP, AS_GIVEN };
 
 /* Sorts `copies` and fills in their places. The caller frees the loop's requests. */
 struct loop loop_fold(struct copy *copies, size_t count, enum copy_order order,

@@ -220,7 +220,8 @@ static expression find_doubling(const struct loop *loop, bool halves) {
         return NULL;
     const int64_t lane_bytes = (steps[1] - steps[0]) / (powers[1] - powers[0]);
     const int64_t start_bytes = (starts[1] - starts[0]) / (powers[1] - powers[0]);
-    const int64_t bytes = common_divisor(lane_bytes, start_bytes);
+    const int64_t sign = lane_bytes < 0 || (!lane_bytes && start_bytes < 0) ? -1 : 1;
+    const int64_t bytes = sign * common_divisor(lane_bytes, start_bytes);
     if (!bytes)
         return NULL;
     const bool own_block = loop->sum.site->space != SPACE_GLOBAL || loop->shape.grid[0] == 1;
