@@ -18,13 +18,23 @@ static int64_t allocation_number(const struct traced_site *site) {
     return site->sample_count ? site->samples->allocation.number : UNKNOWN;
 }
 
+/* One allocation may hold several arrays, as a pool does. */
+static int64_t argument_number(const struct traced_site *site) {
+    const struct pointer_argument *argument =
+        site->sample_count ? site->samples->allocation.argument : NULL;
+    return argument ? (int64_t)argument->order : UNKNOWN;
+}
+
 static int by_subscript(const struct traced_site *left, const struct traced_site *right) {
     const struct site_row *a = left->site;
     const struct site_row *b = right->site;
-    const int64_t keys[][2] = {
-        {a->line, b->line},   {a->space, b->space},
-        {a->op, b->op},       {a->instruction, b->instruction},
-        {a->width, b->width}, {allocation_number(left), allocation_number(right)}};
+    const int64_t keys[][2] = {{a->line, b->line},
+                               {a->space, b->space},
+                               {a->op, b->op},
+                               {a->instruction, b->instruction},
+                               {a->width, b->width},
+                               {allocation_number(left), allocation_number(right)},
+                               {argument_number(left), argument_number(right)}};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (keys[i][0] != keys[i][1])
             return ORDER(keys[i][0], keys[i][1]);
