@@ -4,7 +4,8 @@ foreach(name matrix_fill merge_sort long_loop stencil texture_lut)
   install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/${name}" DESTINATION libexec/sectorlens)
 endforeach()
 
-foreach(part gallery rows dimensions layouts banks atomics grids)
+foreach(part gallery rows dimensions layouts banks atomics grids learning science images
+             tensors numerics)
   nvcc("${CMAKE_CURRENT_BINARY_DIR}/${part}.o" gallery/${part}.cu -c ${options})
   list(APPEND gallery "${CMAKE_CURRENT_BINARY_DIR}/${part}.o")
 endforeach()

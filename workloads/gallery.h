@@ -3,6 +3,7 @@
 #ifndef SECTORLENS_GALLERY_H
 #define SECTORLENS_GALLERY_H
 
+#include <algorithm>
 #include <cmath>
 
 #include "workload.h"
@@ -13,12 +14,37 @@ __device__ inline int thread_id() {
     return blockIdx.x * blockDim.x + threadIdx.x;
 }
 
+__device__ inline int thread_y() {
+    return blockIdx.y * blockDim.y + threadIdx.y;
+}
+
 /* Gives every lane the sum over its aligned group of `lanes`. */
-template <int lanes = 32> __device__ inline float sum_of_lanes(float value) {
+template <int lanes = 32, typename T> __device__ inline T sum_of_lanes(T value) {
     for (int distance = lanes / 2; distance > 0; distance /= 2)
         value += __shfl_xor_sync(0xffffffffU, value, distance);
     return value;
 }
+
+template <int lanes = 32, typename T> __device__ inline T most_of_lanes(T value) {
+    for (int distance = lanes / 2; distance > 0; distance /= 2)
+        value = max(value, __shfl_xor_sync(0xffffffffU, value, distance));
+    return value;
+}
+
+/* Gives the block's first thread the sum over all of its threads. */
+template <typename T> __device__ inline T sum_of_block(T value) {
+    __shared__ T sums[32];
+    value = sum_of_lanes(value);
+    if (threadIdx.x % 32 == 0)
+        sums[threadIdx.x / 32] = value;
+    __syncthreads();
+    if (threadIdx.x < 32)
+        value = sum_of_lanes(threadIdx.x < blockDim.x / 32 ? sums[threadIdx.x] : 0);
+    return value;
+}
+
+/* Sixteen bytes that one instruction moves. */
+template <typename T> struct alignas(16) Vector { T at[16 / sizeof(T)]; };
 
 inline unsigned mixed(long long i) {
     unsigned bits = static_cast<unsigned>(i) * 0x9e3779b1U;
@@ -37,6 +63,9 @@ inline double input_sum(long long first, long long count, long long step = 1) {
     return sum;
 }
 
+/* The blocks that the GPU holds at once, or fewer if `count` threads need fewer. */
+int filling_blocks(int count, int block = threads);
+
 struct Input : DeviceArray<float> {
     explicit Input(size_t count);
 };
@@ -50,6 +79,10 @@ template <typename T, typename Value> std::vector<T> tabulated(size_t count, Val
     return values;
 }
 
+template <typename T> DeviceArray<T> input_of(size_t count) {
+    return DeviceArray<T>(tabulated<T>(count, input_at));
+}
+
 enum Form { SLOW, FIXED };
 
 /* What the command line asks of one pair. */
@@ -58,6 +91,16 @@ struct Run {
     int elements; /* a power of two: about how many floats the largest array holds */
     int repeats;
     bool wanted[2];
+    double tolerance = 1e-5; /* of a result, as a share of the right one */
+
+    Run within(double share) const {
+        return {name, elements, repeats, {wanted[SLOW], wanted[FIXED]}, share};
+    }
+
+    /* A length that is `usual` at the default size, and a multiple of `step` at any. */
+    int scaled(int usual, int step = 1) const {
+        return std::max(1, static_cast<int>(1.0 * usual * elements / (1 << 24) / step)) * step;
+    }
 
     /* Launches one form into a cleared `out`, checks that element i is then expected(i), and
      * launches it again for each further repeat. */
@@ -68,7 +111,7 @@ struct Run {
         out.clear();
         launch();
         finish_launches();
-        std::vector<T> values = out.read(count);
+        const T *values = static_cast<const T *>(on_host(out, count * sizeof(T)));
         for (int i = 0; i < count; i = next_to_check(i, count))
             if (!check(form, i, values[i], expected(i)))
                 return;
@@ -85,6 +128,7 @@ struct Run {
     }
 
   private:
+    static const void *on_host(const void *array, size_t bytes); /* until the next call */
     static int next_to_check(int i, int count);
     bool check(Form form, int i, double value, double expected) const;
 };

@@ -6,8 +6,8 @@ __global__ void float_total_slow(const float *in, float *total) {
 }
 
 __global__ void float_total_fixed(const float *in, float *total) {
-    float sum = sum_of_lanes(in[thread_id()]);
-    if (threadIdx.x % 32 == 0)
+    float sum = sum_of_block(in[thread_id()]);
+    if (threadIdx.x == 0)
         atomicAdd(total, sum);
 }
 
@@ -27,12 +27,7 @@ __global__ void integer_total_slow(const float *in, int *total) {
 }
 
 __global__ void integer_total_fixed(const float *in, int *total) {
-    __shared__ int sum;
-    if (threadIdx.x == 0)
-        sum = 0;
-    __syncthreads();
-    atomicAdd(&sum, static_cast<int>(in[thread_id()]));
-    __syncthreads();
+    int sum = sum_of_block(static_cast<int>(in[thread_id()]));
     if (threadIdx.x == 0)
         atomicAdd(total, sum);
 }
@@ -52,8 +47,8 @@ __global__ void row_totals_slow(const float *in, float *totals) {
 }
 
 __global__ void row_totals_fixed(const float *in, float *totals) {
-    float sum = sum_of_lanes(in[thread_id()]);
-    if (threadIdx.x % 32 == 0)
+    float sum = sum_of_block(in[thread_id()]);
+    if (threadIdx.x == 0)
         atomicAdd(&totals[thread_id() / 1024], sum);
 }
 

@@ -43,7 +43,7 @@ PAIR(tree_sum) {
 
 /* An inclusive scan of two elements a thread, up a tree and down again. */
 template <typename Place> __device__ inline void scan(const float *in, float *out, Place place) {
-    __shared__ float sums[2 * threads];
+    __shared__ float sums[2 * threads + 16];
     const int t = threadIdx.x, count = 2 * blockDim.x, first = blockIdx.x * count;
     sums[place(t)] = in[first + t];
     sums[place(t + threads)] = in[first + t + threads];
@@ -69,7 +69,7 @@ __global__ void tree_scan_slow(const float *in, float *out) {
 }
 
 __global__ void tree_scan_fixed(const float *in, float *out) {
-    scan(in, out, [](int i) { return i ^ (i >> 5); });
+    scan(in, out, [](int i) { return i + (i >> 5); });
 }
 
 PAIR(tree_scan) {
@@ -149,9 +149,9 @@ PAIR(weak_swizzle) {
 }
 
 /* Each thread takes eight neighbouring columns, as in a tiled matrix product. */
-template <typename Place>
+template <int pitch, typename Place>
 __device__ inline void weigh_columns(const float *in, float *out, int width, Place place) {
-    __shared__ float b[8][128];
+    __shared__ float b[8][pitch];
     for (int k = 0; k < 8; k++)
         b[k][place(threadIdx.x)] = in[(blockIdx.x * 8 + k) * 128 + threadIdx.x];
     __syncthreads();
@@ -164,11 +164,11 @@ __device__ inline void weigh_columns(const float *in, float *out, int width, Pla
 }
 
 __global__ void lane_stride_slow(const float *in, float *out, int width) {
-    weigh_columns(in, out, width, [](int column) { return column; });
+    weigh_columns<128>(in, out, width, [](int column) { return column; });
 }
 
 __global__ void lane_stride_fixed(const float *in, float *out, int width) {
-    weigh_columns(in, out, width, [](int column) { return column ^ (column >> 5); });
+    weigh_columns<132>(in, out, width, [](int column) { return column + (column >> 5); });
 }
 
 PAIR(lane_stride) {
@@ -186,28 +186,27 @@ PAIR(lane_stride) {
 }
 
 /* Each thread keeps a running sum of 16 values in shared memory, and picks one. */
-template <int thread_step, int value_step>
-__device__ inline void pick_sum(const float *in, float *out, int values) {
-    __shared__ float scratch[threads * 16];
-    float *mine = scratch + threadIdx.x * thread_step, sum = 0;
+template <int pitch> __device__ inline void pick_sum(const float *in, float *out, int values) {
+    __shared__ float scratch[threads * pitch];
+    float *mine = scratch + threadIdx.x * pitch, sum = 0;
 #pragma unroll 1
     for (int k = 0; k < values; k++) {
         sum += in[(blockIdx.x * values + k) * threads + threadIdx.x];
-        mine[k * value_step] = sum;
+        mine[k] = sum;
     }
     float total = 0;
 #pragma unroll 1
     for (int k = 0; k < values; k++)
-        total += sum - mine[k * value_step];
+        total += sum - mine[k];
     out[thread_id()] = total;
 }
 
 __global__ void thread_scratch_slow(const float *in, float *out, int values) {
-    pick_sum<16, 1>(in, out, values);
+    pick_sum<16>(in, out, values);
 }
 
 __global__ void thread_scratch_fixed(const float *in, float *out, int values) {
-    pick_sum<1, threads>(in, out, values);
+    pick_sum<17>(in, out, values);
 }
 
 PAIR(thread_scratch) {

@@ -1,10 +1,6 @@
 /* The lanes run along the wrong dimension. */
 #include "workloads/gallery.h"
 
-__device__ inline int thread_y() {
-    return blockIdx.y * blockDim.y + threadIdx.y;
-}
-
 __global__ void matrix_add_slow(const float *a, const float *b, float *sum, int columns) {
     int row = thread_id(), column = thread_y();
     sum[row * columns + column] = a[row * columns + column] + b[row * columns + column];
@@ -23,7 +19,7 @@ PAIR(matrix_add) {
     run.both(
         sum, run.elements, [](int i) { return 2 * input_at(i); },
         LAUNCH(matrix_add_slow, dim3(rows / 16, columns / 16), block, a, b, sum, columns),
-        LAUNCH(matrix_add_fixed, dim3(columns / 16, rows / 16), block, a, b, sum, columns));
+        LAUNCH(matrix_add_fixed, dim3(columns / 32, rows / 8), dim3(32, 8), a, b, sum, columns));
 }
 
 __global__ void matrix_product_slow(const float *a, const float *b, float *c, int n) {
@@ -75,24 +71,24 @@ __global__ void row_products_slow(const float *a, const float *b, float *c, int 
 }
 
 __global__ void row_products_fixed(const float *a, const float *b, float *c, int n) {
-    int row = thread_y(), column = thread_id();
+    int row = thread_y(), column = thread_id() / 32;
     float sum = 0;
-    for (int k = 0; k < n; k++)
-        sum += a[row * n + k] * b[k * n + column];
-    c[row * n + column] = sum;
+    for (int k = threadIdx.x; k < n; k += 32)
+        sum += a[row * n + k] * b[column * n + k];
+    sum = sum_of_lanes(sum);
+    if (threadIdx.x == 0)
+        c[row * n + column] = sum;
 }
 
 PAIR(row_products) {
     const int n = product_side(run);
-    const dim3 grid(n / 32, n / 8), block(32, 8);
+    const dim3 block(32, 8);
     Input a(n * n), b(n * n);
     Output c(n * n);
-    run.one(
-        SLOW, c, n * n, [&](int i) { return product_at(i, n, 1, n); },
-        LAUNCH(row_products_slow, grid, block, a, b, c, n));
-    run.one(
-        FIXED, c, n * n, [&](int i) { return product_at(i, n, n, 1); },
-        LAUNCH(row_products_fixed, grid, block, a, b, c, n));
+    run.both(
+        c, n * n, [&](int i) { return product_at(i, n, 1, n); },
+        LAUNCH(row_products_slow, dim3(n / 32, n / 8), block, a, b, c, n),
+        LAUNCH(row_products_fixed, dim3(n, n / 8), block, a, b, c, n));
 }
 
 __device__ inline void double_pixel(const float *in, float *out, int width) {

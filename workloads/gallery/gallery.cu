@@ -11,11 +11,25 @@ GalleryPair::GalleryPair(const char *name, void (*run)(const Run &)) : name(name
     pairs().push_back(this);
 }
 
+int filling_blocks(int count, int block) {
+    int multiprocessors, resident;
+    CHECK(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));
+    CHECK(cudaDeviceGetAttribute(&resident, cudaDevAttrMaxThreadsPerMultiProcessor, 0));
+    return std::min(multiprocessors * resident, count) / block;
+}
+
 Input::Input(size_t count) : DeviceArray<float>(count) {
     static std::vector<float> values;
     while (values.size() < count)
         values.push_back(static_cast<float>(input_at(static_cast<long long>(values.size()))));
     CHECK(cudaMemcpy(*this, values.data(), count * sizeof(float), cudaMemcpyHostToDevice));
+}
+
+const void *Run::on_host(const void *array, size_t bytes) {
+    static std::vector<char> copy;
+    copy.resize(std::max(copy.size(), bytes));
+    CHECK(cudaMemcpy(copy.data(), array, bytes, cudaMemcpyDeviceToHost));
+    return copy.data();
 }
 
 /* Both ends of an array are checked whole, and a few thousand elements between them. */
@@ -29,7 +43,7 @@ int Run::next_to_check(int i, int count) {
 static bool all_correct = true;
 
 bool Run::check(Form form, int i, double value, double expected) const {
-    if (std::fabs(value - expected) <= 1e-5 * std::fabs(expected))
+    if (std::fabs(value - expected) <= tolerance * std::fabs(expected))
         return true;
     fprintf(stderr, "%s_%s: element %d is %g, not %g\n", name, form == SLOW ? "slow" : "fixed", i,
             value, expected);

@@ -1,14 +1,6 @@
 /* Every access is coalesced, and the launch has the wrong number of blocks. */
 #include "workloads/gallery.h"
 
-/* The blocks of 256 threads that the GPU holds at once, or fewer if `count` threads need fewer. */
-static int filling_blocks(int count) {
-    int multiprocessors, resident;
-    CHECK(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));
-    CHECK(cudaDeviceGetAttribute(&resident, cudaDevAttrMaxThreadsPerMultiProcessor, 0));
-    return std::min(multiprocessors * resident, count) / threads;
-}
-
 __device__ inline void scale_all(const float *in, float *out, int count) {
     for (int i = thread_id(); i < count; i += gridDim.x * blockDim.x)
         out[i] = 2 * in[i];

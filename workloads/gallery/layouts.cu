@@ -163,9 +163,6 @@ PAIR(odd_rows) {
         LAUNCH(odd_rows_fixed, grid, block, in, out));
 }
 
-/* Sixteen bytes that one instruction moves. */
-template <typename T> struct alignas(16) Vector { T at[16 / sizeof(T)]; };
-
 __global__ void byte_lanes_slow(const unsigned char *in, unsigned char *out) {
     out[thread_id()] = min(in[thread_id()] + 40, 255);
 }
@@ -257,7 +254,8 @@ PAIR(unrolled_run) {
     run.both(
         out, count, [](int i) { return 3 * input_at(i); },
         LAUNCH(unrolled_run_slow, 64, threads, in, out, count),
-        LAUNCH(unrolled_run_fixed, 64, threads, in.as<float4>(), out.as<float4>(), count));
+        LAUNCH(unrolled_run_fixed, filling_blocks(count / 4), threads, in.as<float4>(),
+               out.as<float4>(), count));
 }
 
 constexpr int features = 24, centres = 8;

@@ -9,18 +9,14 @@ __global__ void row_sum_slow(const float *in, float *out, int columns) {
     out[row] = sum;
 }
 
-template <int lanes> __device__ inline void sum_row(const float *in, float *out, int columns) {
-    int row = thread_id() / lanes, lane = threadIdx.x % lanes;
+__global__ void row_sum_fixed(const float *in, float *out, int columns) {
+    int row = thread_id() / 32, lane = threadIdx.x % 32;
     float sum = 0;
-    for (int k = lane; k < columns; k += lanes)
+    for (int k = lane; k < columns; k += 32)
         sum += in[row * columns + k];
-    sum = sum_of_lanes<lanes>(sum);
+    sum = sum_of_lanes(sum);
     if (lane == 0)
         out[row] = sum;
-}
-
-__global__ void row_sum_fixed(const float *in, float *out, int columns) {
-    sum_row<32>(in, out, columns);
 }
 
 PAIR(row_sum) {
@@ -42,7 +38,14 @@ __global__ void short_row_sum_slow(const float *in, float *out, int columns) {
 }
 
 __global__ void short_row_sum_fixed(const float *in, float *out, int columns) {
-    sum_row<8>(in, out, columns);
+    __shared__ float rows[threads * 8];
+    for (int i = threadIdx.x; i < threads * columns; i += threads)
+        rows[i] = in[blockIdx.x * threads * columns + i];
+    __syncthreads();
+    float sum = 0;
+    for (int k = 0; k < columns; k++)
+        sum += rows[threadIdx.x * columns + k];
+    out[thread_id()] = sum;
 }
 
 PAIR(short_row_sum) {
@@ -52,7 +55,7 @@ PAIR(short_row_sum) {
     run.both(
         out, rows, [&](int row) { return input_sum(row * columns, columns); },
         LAUNCH(short_row_sum_slow, rows / threads, threads, in, out, columns),
-        LAUNCH(short_row_sum_fixed, rows * 8 / threads, threads, in, out, columns));
+        LAUNCH(short_row_sum_fixed, rows / threads, threads, in, out, columns));
 }
 
 __global__ void row_normalize_slow(const float *in, float *out, int columns) {
@@ -223,7 +226,7 @@ __global__ void csr_long_slow(Sparse a, const float *x, float *y) {
 }
 
 __global__ void csr_long_fixed(Sparse a, const float *x, float *y) {
-    multiply_row<32>(a, x, y);
+    multiply_row<16>(a, x, y);
 }
 
 __global__ void csr_short_slow(Sparse a, const float *x, float *y) {
@@ -235,7 +238,7 @@ __global__ void csr_short_slow(Sparse a, const float *x, float *y) {
 }
 
 __global__ void csr_short_fixed(Sparse a, const float *x, float *y) {
-    multiply_row<8>(a, x, y);
+    multiply_row<2>(a, x, y);
 }
 
 /* Rows hold from half to one and a half times `mean` entries, in a band beside the diagonal. */
@@ -264,11 +267,11 @@ static void run_sparse(const Run &run, int mean, int lanes, SparseKernel slow, S
 }
 
 PAIR(csr_long) {
-    run_sparse(run, 64, 32, csr_long_slow, csr_long_fixed);
+    run_sparse(run, 64, 16, csr_long_slow, csr_long_fixed);
 }
 
 PAIR(csr_short) {
-    run_sparse(run, 8, 8, csr_short_slow, csr_short_fixed);
+    run_sparse(run, 8, 2, csr_short_slow, csr_short_fixed);
 }
 
 __global__ void thread_chunks_slow(const float *x, float *y, int chunk) {
