@@ -59,8 +59,10 @@ const char *speedup_text(const struct time_prediction *prediction) {
 }
 
 static const char *blocks_text(const struct shape *shape) {
-    return format("%s of %s", counted((int64_t)volume(shape->grid), "block"),
-                  counted((int64_t)volume(shape->block), "thread"));
+    const int64_t threads = (int64_t)volume(shape->block);
+    const char *size = threads == shape->block[0] ? counted(threads, "thread")
+                                                  : format("%s threads", size_text(shape->block));
+    return format("%s of %s", counted((int64_t)volume(shape->grid), "block"), size);
 }
 
 static const char *waiting_text(const struct time_account *account) {

@@ -10,6 +10,7 @@
 #define SECTORS_PER_LINE ((double)LINE_BYTES / SECTOR_BYTES)
 #define LINES_PER_LOOKUP 4
 #define FIGHTING_WAVEFRONTS 8 /* a request; random bins in 32 banks stay well below this */
+#define FULL_WARP 30          /* lanes */
 #define DIVERGENT_COST 1.5    /* times the ideal */
 
 /* A line's sectors travel together, but atomics on one word travel one by one. */
@@ -26,12 +27,25 @@ static void add_traffic(struct traffic *traffic, const struct site_totals *total
     traffic->packets += packets_of(totals);
 }
 
+/* Lanes that leave a loop at different times also differ in their indices, but unrolling the loop
+ * makes those constants. */
+static void add_local_site(struct accesses *accesses, const struct traced_site *traced) {
+    const struct site_totals *totals = &traced->totals;
+    const double requests = (double)totals->requests;
+    if (traced->site->op == OP_LOAD && ratio(totals->cost, totals->ideal) > DIVERGENT_COST &&
+        ratio(totals->lanes, totals->requests) > FULL_WARP)
+        accesses->divergent_local += requests;
+    if (requests > accesses->warps)
+        accesses->looping_local += requests;
+}
+
 static void add_site(struct accesses *accesses, const struct traced_site *traced) {
     const struct site_row *site = traced->site;
     const struct site_totals *totals = &traced->totals;
     const double requests = (double)totals->requests, cost = (double)totals->cost;
     if (site->space == SPACE_SHARED) {
         accesses->shared_requests += requests;
+        accesses->shared_lanes += (double)totals->lanes;
         accesses->wavefronts += cost;
         if (site->op == OP_ATOMIC && cost > FIGHTING_WAVEFRONTS * requests)
             accesses->retries += requests;
@@ -40,8 +54,8 @@ static void add_site(struct accesses *accesses, const struct traced_site *traced
     add_traffic(&accesses->cached[site->op], totals);
     if (site->space == SPACE_GLOBAL)
         add_traffic(&accesses->global[site->op], totals);
-    else if (site->op == OP_LOAD && cost > DIVERGENT_COST * (double)totals->ideal)
-        accesses->divergent_local += requests;
+    else
+        add_local_site(accesses, traced);
     if (site->instruction == INSTRUCTION_BULK)
         return;
     accesses->wavefronts += packets_of(totals);
@@ -101,7 +115,7 @@ double spanned_sectors(const struct traced_launch *launch, enum op op) {
     double sectors = 0;
     uint64_t covered = 0; /* the first sector past those that were counted */
     for (size_t i = 0; i < launch->site_count; i++) {
-        if (sites[i].site->space != SPACE_GLOBAL || sites[i].site->op != op)
+        if (sites[i].site->space != SPACE_GLOBAL || (op != ANY_OP && sites[i].site->op != op))
             continue;
         uint64_t first = MAX(covered, sites[i].lowest / SECTOR_BYTES);
         uint64_t end = sites[i].highest / SECTOR_BYTES + 1;

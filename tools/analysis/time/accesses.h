@@ -13,17 +13,20 @@ struct accesses {
     double blocks, warps;
     struct traffic global[OP_ATOMIC + 1];
     struct traffic cached[OP_ATOMIC + 1]; /* global and local, which both go through the caches */
-    double shared_requests;
+    double shared_requests, shared_lanes;
     double wavefronts;      /* through L1's data banks, if no two lines could share one */
     double tag_lookups;     /* L1 looks up four lines of a request at a time */
     double retries;         /* requests of shared atomics whose lanes fight over one word */
-    double divergent_local; /* local loads whose lanes use different indices */
+    double divergent_local; /* local loads whose lanes all run, and use different indices */
+    double looping_local;   /* local requests in loops that are not unrolled */
 };
 
 struct accesses accesses_of(const struct traced_launch *launch);
 
 /* How often the launch's warps wait for global loads, in all. */
 double load_rounds(const struct traced_launch *launch);
+
+#define ANY_OP ((enum op)(OP_ATOMIC + 1))
 
 /* The sectors between the lowest and the highest address of each global site of one op, each
  * counted once. INFINITY if a site has no range. */

@@ -7,8 +7,11 @@
 
 #include "tools/analysis/time/average.h"
 
-#define EQUALLY_GOOD 1.1 /* speed-ups this close are ranked by how simple their fixes are */
-#define WORTH_ADDING 1.1 /* what a fix must add to the others' speed-up */
+#define CLEARLY_FASTER 1.25 /* beyond the model's usual error */
+#define WORTH_A_BREAK 1.5   /* with the form that experts use */
+#define WORTH_A_LAYOUT 2    /* an array's layout also has to change in every other kernel */
+#define WORTH_ADDING 1.1    /* what a fix must add to the others' speed-up, */
+#define WORTH_NAMING 0.05   /* and the share of the kernel's present time that it must save */
 
 void time_kernel(struct kernel *kernel) {
     struct kernel_time *time = kernel->time ? kernel->time : allocate(1, sizeof *time);
@@ -17,6 +20,11 @@ void time_kernel(struct kernel *kernel) {
         .launch = average_launch(kernel), .together = no_prediction, .saving_ns = NAN};
     time->account = time_account(&time->launch);
     kernel->time = time;
+}
+
+struct traced_launch with_gain(const struct kernel *kernel, const struct traced_launch *launch,
+                               const struct gain *gain) {
+    return gain->grid ? with_grid_fix(launch, gain->grid) : with_fix(kernel, launch, gain->fix);
 }
 
 typedef LIST(struct gain *) gain_set;
@@ -28,11 +36,10 @@ static struct time_prediction predict_set(const struct kernel *kernel, const gai
     struct traced_launch after = launch->traced;
     struct traced_site *owned = NULL;
     for (int grids = 0; grids <= 1; grids++) {
-        EACH_ITEM (member, *set) {
-            const struct gain *gain = *member;
-            if (gain == without || (gain->grid != NULL) != grids)
+        EACH_ITEM (gain, *set) {
+            if (*gain == without || ((*gain)->grid != NULL) != grids)
                 continue;
-            after = grids ? with_grid_fix(&after, gain->grid) : with_fix(kernel, &after, gain->fix);
+            after = with_gain(kernel, &after, *gain);
             free(owned);
             owned = after.sites;
         }
@@ -60,18 +67,31 @@ static void bring_forward(struct gain *item, struct gain *place) {
     *place = moved;
 }
 
-/* Each place goes to the first gain that is about as good as the best one left. */
+static bool changes_global_layout(const struct gain *gain) {
+    return gain->fix && gain->site->space == SPACE_GLOBAL &&
+           (gain->fix->edit.kind == FIX_TRANSPOSE_LAYOUT ||
+            gain->fix->edit.kind == FIX_STRUCT_OF_ARRAYS);
+}
+
+/* Fixes come with the simple and customary ones first, so a later one has to be clearly better. */
+static bool overtakes(const struct gain *later, const struct gain *earlier) {
+    double margin = CLEARLY_FASTER;
+    if (earlier->fix && earlier->fix->edit.is_customary)
+        margin = WORTH_A_BREAK;
+    if (changes_global_layout(later))
+        margin = WORTH_A_LAYOUT;
+    if (later->prediction.pays && !earlier->prediction.pays)
+        margin = WORTH_ADDING;
+    return later->prediction.speedup > margin * earlier->prediction.speedup;
+}
+
 static void rank_gains(struct kernel_time *time) {
     const struct gain *end = time->gains.items + time->gains.count;
     EACH_ITEM (place, time->gains) {
         struct gain *best = place;
-        for (struct gain *other = place; other < end; other++)
-            best = other->prediction.speedup > best->prediction.speedup ? other : best;
-        struct gain *first = place;
-        while (first->prediction.speedup * EQUALLY_GOOD < best->prediction.speedup ||
-               first->prediction.pays != best->prediction.pays)
-            first++;
-        bring_forward(first, place);
+        for (struct gain *later = place + 1; later < end; later++)
+            best = overtakes(later, best) ? later : best;
+        bring_forward(best, place);
     }
 }
 
@@ -111,7 +131,8 @@ static void drop_needless(const struct kernel *kernel, gain_set *set) {
         struct gain *gain = set->items[i];
         const double without = predict_set(kernel, set, gain).speedup;
         const bool decides = best > PAYING_SPEEDUP && without <= PAYING_SPEEDUP;
-        if (without * WORTH_ADDING < best || decides)
+        const bool matters = without * WORTH_ADDING < best && 1 / without - 1 / best > WORTH_NAMING;
+        if (matters || decides)
             continue;
         best = fmax(best, without);
         gain->chosen = !gain->prediction.pays; /* else the others make up for it */

@@ -40,6 +40,11 @@ void time_kernel(struct kernel *kernel);
  */
 void predict_gains(struct kernel *kernel);
 
+/* `launch` is the kernel's average one, perhaps after other gains. The caller frees the new sites.
+ */
+struct traced_launch with_gain(const struct kernel *kernel, const struct traced_launch *launch,
+                               const struct gain *gain);
+
 /* `fix` is one of the kernel's explanation. NULL for a modelled kernel, which has no time. */
 const struct gain *gain_of(const struct kernel *kernel, const struct fix *fix);
 

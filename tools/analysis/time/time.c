@@ -25,12 +25,15 @@ const struct time_prediction no_prediction = {
 #define LONE_SM_SECTORS 3    /* that an SM reads from L2 in a cycle while others are idle */
 #define RETRY_LATENCIES 4    /* a retry reads, adds, swaps and tests */
 #define EXPLAINED_WITHIN 1.5 /* of the measured duration, either way */
+#define UNIT_OVERLAP 6.0 /* the norm that joins the units' times; two equal ones take 12% more */
 #define NEARLY_LONGEST 0.75
 
 /* In cycles. */
 struct times {
     double unit[UNITS];
     double unseen; /* work that no count shows, such as tensor cores' or double division */
+    double launch;
+    double parts; /* of an SM's work that are independent, and can hide each other's waits */
 };
 
 static double l2_time(const struct machine *machine, const struct work *work, double busy) {
@@ -43,8 +46,8 @@ static double l2_time(const struct machine *machine, const struct work *work, do
     return fmax(packets / sent, work->reads.l2_sectors / received);
 }
 
-/* How long a warp would live with the GPU to itself. */
-static double warp_lifetime(const struct time_constants *constants, const struct work *work) {
+/* How long a warp would wait in its life, with the GPU to itself. */
+static double warp_waiting(const struct time_constants *constants, const struct work *work) {
     const struct traffic *loads = &work->accesses.cached[OP_LOAD];
     const double missing_loads =
         loads->requests * quotient(work->reads.l2_sectors, loads->sectors, 0);
@@ -52,25 +55,30 @@ static double warp_lifetime(const struct time_constants *constants, const struct
     const double from_dram = fmin(1, quotient(work->reads.dram_sectors, work->reads.l2_sectors, 0));
     const double miss_latency =
         from_dram * constants->dram_latency + (1 - from_dram) * constants->l2_latency;
-    const double cycles = misses * miss_latency +
-                          (work->load_rounds - misses) * constants->l1_latency +
-                          work->instructions * constants->instruction_latency;
+    const double cycles =
+        misses * miss_latency + (work->load_rounds - misses) * constants->l1_latency +
+        work->instructions * fmax(0, constants->instruction_latency / work->chains - 1);
     return cycles / work->accesses.warps;
 }
 
-/* Blocks run in waves, each as long as a warp lives. An SM's work also comes in a few independent
- * parts, and a part cannot hide its own turn at the busiest unit. The warps of a short block move
- * in step and are one part; in a loop they drift apart. */
-static double waiting_time(const struct machine *machine, const struct work *work, double waves,
-                           double busiest_unit) {
+/* Blocks run in waves, and each wave waits as long as a warp does. */
+static double waiting_time(const struct machine *machine, const struct work *work, double waves) {
+    return waves * warp_waiting(&machine->constants, work) +
+           (waves - 1) * machine->constants.turnover_cycles * work->accesses.warps /
+               work->accesses.blocks;
+}
+
+/* The warps of a short block move in step and are one part, as are those that share memory and so
+ * meet at barriers. In a loop the others drift apart. */
+static double independent_parts(const struct machine *machine, const struct work *work,
+                                double waves) {
     const struct accesses *accesses = &work->accesses;
     const double blocks =
         fmin(work->resident_blocks, ceil(accesses->blocks / machine->multiprocessors));
     const double warps = accesses->warps / accesses->blocks;
-    const double drifting = fmin(warps, fmax(1, work->load_rounds / accesses->warps));
-    const double parts = blocks * (waves > 1 ? drifting : warps);
-    return waves * warp_lifetime(&machine->constants, work) +
-           (waves - 1) * machine->constants.turnover_cycles + busiest_unit / parts;
+    if (accesses->shared_requests >= fmax(accesses->warps, work->load_rounds))
+        return blocks;
+    return blocks * (waves > 1 ? fmin(warps, fmax(1, work->load_rounds / accesses->warps)) : warps);
 }
 
 static struct times times_of(const struct machine *machine, const struct work *work) {
@@ -78,7 +86,9 @@ static struct times times_of(const struct machine *machine, const struct work *w
     const struct accesses *accesses = &work->accesses;
     const double busy = busy_multiprocessors(machine, accesses->blocks);
     const double waves = fmax(1, accesses->blocks / busy / work->resident_blocks);
-    const double dram_bytes = (work->reads.dram_sectors + work->writes.dram_sectors) * SECTOR_BYTES;
+    const double dram_bytes =
+        SECTOR_BYTES * (work->reads.dram_sectors + work->writes.dram_sectors +
+                        (constants->evicted_sector_cost - 1) * work->evicted_sectors);
     const double dram_rate = machine->dram_bytes_per_ns * constants->dram_efficiency;
     double requests = 0;
     for (int op = OP_LOAD; op <= OP_ATOMIC; op++)
@@ -87,15 +97,13 @@ static struct times times_of(const struct machine *machine, const struct work *w
     const double retrying =
         waves * accesses->retries / accesses->warps * RETRY_LATENCIES * constants->l1_latency;
 
-    struct times times = {0};
+    struct times times = {.launch = constants->launch_cycles,
+                          .parts = independent_parts(machine, work, waves)};
     times.unit[LIMITER_DRAM] = dram_bytes / dram_rate * machine->cycles_per_ns;
     times.unit[LIMITER_L2] = l2_time(machine, work, busy);
     times.unit[LIMITER_L1] = fmax(work->wavefronts, lookups) / busy;
     times.unit[LIMITER_ISSUE] = work->instructions / SCHEDULERS / busy;
-    double busiest = 0;
-    for (int unit = 0; unit < UNITS; unit++)
-        busiest = fmax(busiest, times.unit[unit]);
-    times.unit[LIMITER_PARALLELISM] = waiting_time(machine, work, waves, busiest);
+    times.unit[LIMITER_PARALLELISM] = waiting_time(machine, work, waves);
     times.unit[LIMITER_ATOMICS] =
         fmax(work->queued_atomics * constants->integer_atomic_cycles, retrying);
     times.unit[LIMITER_BLOCK_STARTS] =
@@ -103,17 +111,25 @@ static struct times times_of(const struct machine *machine, const struct work *w
     return times;
 }
 
+static double norm(double a, double b, double power) {
+    return pow(pow(a, power) + pow(b, power), 1 / power);
+}
+
+/* The units overlap almost fully. Waiting overlaps with them less, and a part of an SM's work
+ * cannot hide its own turn at the SM's busiest unit at all. */
 static double busy_cycles(const struct machine *machine, const struct times *times) {
-    const double overlap = machine->constants.overlap;
-    double sum = pow(times->unseen, overlap);
-    for (int unit = 0; unit < UNITS; unit++)
-        sum += pow(times->unit[unit], overlap);
-    return pow(sum, 1 / overlap);
+    const double *unit = times->unit;
+    double sum = pow(times->unseen, UNIT_OVERLAP);
+    for (int each = 0; each < UNITS; each++)
+        sum += each == LIMITER_PARALLELISM ? 0 : pow(unit[each], UNIT_OVERLAP);
+    const double in_turn =
+        fmax(unit[LIMITER_L2], fmax(unit[LIMITER_L1], unit[LIMITER_ISSUE])) / times->parts;
+    const double hiding = fmax(0, pow(sum, 1 / UNIT_OVERLAP) - in_turn);
+    return in_turn + norm(hiding, unit[LIMITER_PARALLELISM], machine->constants.wait_overlap);
 }
 
 static double total_ns(const struct machine *machine, const struct times *times) {
-    return (machine->constants.launch_cycles + busy_cycles(machine, times)) /
-           machine->cycles_per_ns;
+    return (times->launch + busy_cycles(machine, times)) / machine->cycles_per_ns;
 }
 
 static enum limiter longest_unit(const struct times *times) {
@@ -127,7 +143,7 @@ static enum limiter longest_unit(const struct times *times) {
 /* DRAM is named when it is nearly the longest, because relieving the other would gain little. */
 static enum limiter limiter_of(const struct machine *machine, const struct times *times) {
     const enum limiter longest = longest_unit(times);
-    if (busy_cycles(machine, times) < machine->constants.launch_cycles)
+    if (busy_cycles(machine, times) < times->launch)
         return LIMITER_LAUNCH;
     if (times->unseen > times->unit[longest])
         return LIMITER_UNKNOWN;
@@ -141,16 +157,18 @@ static enum limiter limiter_of(const struct machine *machine, const struct times
  * on a few addresses at a time look spread out in a launch's totals. Integer and conversion
  * instructions issue at half rate, and loads that depend on each other are not seen to. */
 struct doubt {
-    double typical, most, most_if_scattered;
+    double typical, most;
 };
+static const struct doubt streaming_doubt = {.typical = 0.1, .most = 1.25};
+static const struct doubt launch_doubt = {.typical = 0.15, .most = 1.6};
 static const struct doubt doubts[UNITS] = {
-    [LIMITER_DRAM] = {.typical = 0.3, .most = 1.25, .most_if_scattered = 3},
-    [LIMITER_L2] = {.typical = 0.4, .most = 1.25, .most_if_scattered = 3},
-    [LIMITER_L1] = {.typical = 0.15, .most = 1.25, .most_if_scattered = 1.25},
-    [LIMITER_ATOMICS] = {.typical = 1, .most = 16, .most_if_scattered = 16},
-    [LIMITER_ISSUE] = {.typical = 0.3, .most = 2, .most_if_scattered = 2},
-    [LIMITER_PARALLELISM] = {.typical = 0.3, .most = 3, .most_if_scattered = 3},
-    [LIMITER_BLOCK_STARTS] = {.typical = 0.02, .most = 1.1, .most_if_scattered = 1.1},
+    [LIMITER_DRAM] = {.typical = 0.3, .most = 3},
+    [LIMITER_L2] = {.typical = 0.4, .most = 3},
+    [LIMITER_L1] = {.typical = 0.15, .most = 1.25},
+    [LIMITER_ATOMICS] = {.typical = 1, .most = 16},
+    [LIMITER_ISSUE] = {.typical = 0.3, .most = 2},
+    [LIMITER_PARALLELISM] = {.typical = 0.3, .most = 3},
+    [LIMITER_BLOCK_STARTS] = {.typical = 0.02, .most = 1.1},
 };
 
 /* From 0, where a request to L2 holds a whole line, to 1, where it holds one sector. */
@@ -160,15 +178,28 @@ static double scatter_of(const struct work *work) {
     return fmin(1, fmax(0, (4 * quotient(requests, sectors, 0) - 1) / 3));
 }
 
+static struct doubt doubt_of(enum limiter unit, double scatter) {
+    const struct doubt *worst = &doubts[unit], *best = &streaming_doubt;
+    if (unit != LIMITER_DRAM && unit != LIMITER_L2)
+        return *worst;
+    return (struct doubt){.typical = best->typical + scatter * (worst->typical - best->typical),
+                          .most = best->most + scatter * (worst->most - best->most)};
+}
+
+/* `share` is the time's size beside the longest. */
+static double stretch(struct doubt doubt, double share, double pull) {
+    return fmin(doubt.most, exp(pull * doubt.typical * doubt.typical * share * share));
+}
+
+/* The units share the pull with the launch's fixed cost, which matters only if they are brief. */
 static struct times stretched(const struct times *times, double scatter, double pull) {
-    const double longest = times->unit[longest_unit(times)];
-    struct times result = {0};
-    for (int unit = 0; unit < UNITS; unit++) {
-        const struct doubt *doubt = &doubts[unit];
-        double give = doubt->typical * times->unit[unit] / longest;
-        double most = doubt->most + scatter * (doubt->most_if_scattered - doubt->most);
-        result.unit[unit] = times->unit[unit] * fmin(most, exp(pull * give * give));
-    }
+    const double busiest = times->unit[longest_unit(times)];
+    const double longest = fmax(busiest, times->launch);
+    struct times result = *times;
+    for (enum limiter unit = 0; unit < UNITS; unit++)
+        result.unit[unit] *=
+            stretch(doubt_of(unit, scatter), times->unit[unit] / busiest, pull * busiest / longest);
+    result.launch *= stretch(launch_doubt, 1, pull * times->launch / longest);
     return result;
 }
 
@@ -176,12 +207,12 @@ static struct times stretched(const struct times *times, double scatter, double 
  * even much work adds little, so a small gap would prove much work; it is more likely an error. */
 static double unseen_cycles(const struct machine *machine, const struct times *times,
                             double duration_ns) {
-    const double overlap = machine->constants.overlap, seen = busy_cycles(machine, times);
-    const double busy = duration_ns * machine->cycles_per_ns - machine->constants.launch_cycles;
+    const double seen = busy_cycles(machine, times);
+    const double busy = duration_ns * machine->cycles_per_ns - times->launch;
     if (busy <= seen)
         return 0;
     const double belief = fmin(1, 2 * (busy - seen) / busy);
-    return belief * pow(pow(busy, overlap) - pow(seen, overlap), 1 / overlap);
+    return belief * pow(pow(busy, UNIT_OVERLAP) - pow(seen, UNIT_OVERLAP), 1 / UNIT_OVERLAP);
 }
 
 /* Makes the times give the measured duration. They are like springs under one pull, which
@@ -189,7 +220,7 @@ static double unseen_cycles(const struct machine *machine, const struct times *t
 static struct times fitted_times(const struct machine *machine, const struct work *work,
                                  const struct times *times, double duration_ns) {
     const double scatter = scatter_of(work);
-    double weak = -40, strong = 40;
+    double weak = -200, strong = 200;
     for (int step = 0; step < 30; step++) {
         double pull = (weak + strong) / 2;
         struct times tried = stretched(times, scatter, pull);
@@ -208,16 +239,17 @@ static struct times carried_over(const struct machine *machine, const struct tim
     const double float_stretch =
         machine->constants.float_atomic_cycles / machine->constants.integer_atomic_cycles;
     for (int unit = 0; unit < UNITS; unit++) {
-        double stretch = quotient(fitted->unit[unit], before->unit[unit], 1);
+        double factor = quotient(fitted->unit[unit], before->unit[unit], 1);
         double left = fmin(1, quotient(after.unit[unit], before->unit[unit], 1));
-        double lasting = stretch;
+        double lasting = factor;
         if (unit == LIMITER_DRAM || unit == LIMITER_L2 || unit == LIMITER_L1)
             lasting = 1;
         else if (unit == LIMITER_ATOMICS)
-            lasting = fmin(stretch, float_stretch);
-        after.unit[unit] *= lasting * pow(stretch / lasting, left);
+            lasting = fmin(factor, float_stretch);
+        after.unit[unit] *= lasting * pow(factor / lasting, left);
     }
     after.unseen = fitted->unseen;
+    after.launch = fitted->launch;
     return after;
 }
 

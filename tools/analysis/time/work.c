@@ -3,13 +3,19 @@
 #include <math.h>
 
 #define USABLE_L2 0.6          /* each of L2's two halves also keeps copies of the other's lines */
+#define ALL_KEPT 0.45          /* up to this share of L2, data stay there between launches */
+#define PUSHED_OUT 0.3         /* of those, the share that other kernels are taken to push out */
 #define SECTORS_PER_SLICE 16   /* that lie side by side in one slice of L2 */
 #define SHARED_INSTRUCTIONS 3  /* a shared access, its address and the use of its value */
 #define LEAST_WARP_SETUP 12    /* instructions of a warp that only finds its element */
 #define MOST_SETUP_SHARE 0.75  /* of a warp's instructions; some are always its real work */
 #define SHUFFLE_INSTRUCTIONS 2 /* the shuffle, and the sum */
+#define LOOP_INSTRUCTIONS 3    /* an address, a step and a branch, which unrolling takes away */
 #define SELECT_INSTRUCTIONS 3  /* compare, select and use, for each element of an array */
 #define MOST_SELECTED_WORDS 16 /* a longer array stays in registers only if its index is fixed */
+#define CHAIN_REGISTERS 32     /* a compiler uses more than these to overlap independent work */
+#define UNROLLED_LOADS_AT_ONCE 4
+#define TILE_SETUPS 2 /* an index that needs a tile takes divisions, which a tile shares out */
 #define UNTRACED_LOADS_AT_ONCE 2
 
 static double counted_or(const struct timed_launch *launch, enum figure figure, double estimate) {
@@ -82,11 +88,29 @@ static void stand_in_for_trace(struct work *work, const struct timed_launch *lau
                                        launch->figures[L2_WRITE_SECTORS]);
 }
 
+/* The most sectors that DRAM would move for `op` if L2 kept everything. */
+static double first_touches(const struct timed_launch *launch, const struct work *work,
+                            const struct flow *flow, enum op op) {
+    const struct accesses *accesses = &work->accesses;
+    const double local = accesses->cached[op].sectors - accesses->global[op].sectors;
+    const double unseen = fmax(0, flow->l2_sectors - accesses->cached[op].sectors);
+    return fmin(flow->l2_sectors, spanned_sectors(&launch->traced, op) + local + unseen) +
+           fmin(work->atomic_sectors, spanned_sectors(&launch->traced, OP_ATOMIC));
+}
+
+/* What DRAM moved beyond that. A sector that is written in part may first have to be read. */
+static double evicted_sectors(const struct timed_launch *launch, const struct work *work) {
+    const double read = first_touches(launch, work, &work->reads, OP_LOAD);
+    const double written = first_touches(launch, work, &work->writes, OP_STORE);
+    return fmax(0, work->reads.dram_sectors + work->writes.dram_sectors - read - 2 * written);
+}
+
 struct work work_of(const struct machine *machine, const struct timed_launch *launch) {
     struct work work = estimated_work(machine, launch);
     if (!launch->traced.site_count)
         stand_in_for_trace(&work, launch);
     work.resident_blocks = resident_blocks(machine, launch, &launch->traced.shape);
+    work.chains = fmax(1, (double)launch->registers / CHAIN_REGISTERS);
     work.instructions = counted_or(launch, INSTRUCTIONS, work.instructions);
     work.wavefronts = counted_or(launch, L1_WAVEFRONTS, work.wavefronts);
     work.reads = (struct flow){
@@ -100,6 +124,7 @@ struct work work_of(const struct machine *machine, const struct timed_launch *la
         .dram_sectors = counted_or(launch, DRAM_WRITE_SECTORS, work.writes.dram_sectors),
     };
     work.queued_atomics = counted_or(launch, L2_ATOMIC_CYCLES, work.queued_atomics);
+    work.evicted_sectors = evicted_sectors(launch, &work);
     return work;
 }
 
@@ -123,6 +148,19 @@ static double busy_lanes(const struct accesses *accesses) {
     return loads->lanes / (WARP_SIZE * fmax(loads->requests, accesses->warps));
 }
 
+/* Arithmetic is issued for a whole warp however few lanes need it, so it shrinks where they are
+ * packed closer. It is taken to go with the global loads and the shared accesses, by their number.
+ * Retried atomics have their own. */
+static double packing(const struct accesses *old, const struct accesses *new) {
+    const double loads = old->global[OP_LOAD].requests, shared = old->shared_requests;
+    const double by_loads = quotient(busy_lanes(old), busy_lanes(new), 1);
+    double by_shared = quotient(quotient(old->shared_lanes, shared, 0),
+                                quotient(new->shared_lanes, new->shared_requests, 0), 1);
+    if (new->retries < old->retries)
+        by_shared = new->shared_requests / shared;
+    return quotient(loads * by_loads + shared * fmin(1, by_shared), loads + shared, 1);
+}
+
 /* An array in registers that lanes index differently needs a select for each element. */
 static double added_selects(const struct timed_launch *launch, const struct accesses *before,
                             const struct accesses *after) {
@@ -132,21 +170,29 @@ static double added_selects(const struct timed_launch *launch, const struct acce
     return fmax(0, before->divergent_local - after->divergent_local) * words * SELECT_INSTRUCTIONS;
 }
 
+/* Whether the same data now go through shared memory. */
+static bool adds_tile(const struct accesses *old, const struct accesses *new) {
+    return new->shared_requests > old->shared_requests &&new->cached[OP_ATOMIC].requests ==
+           old->cached[OP_ATOMIC].requests;
+}
+
 /* Instructions are of three sorts. Each warp's setup follows the number of warps, the accesses
  * follow the requests, and the arithmetic stays as it is, unless more lanes share in it. */
 static double instructions_after(const struct machine *machine, const struct work *before,
                                  const struct accesses *new) {
     const struct accesses *old = &before->accesses;
+    const double usual = machine->constants.warp_instructions;
     const double setup = fmin(MOST_SETUP_SHARE * before->instructions / old->warps,
-                              machine->constants.warp_instructions);
+                              adds_tile(old, new) ? TILE_SETUPS * usual : usual);
     const double rest = before->instructions - setup * old->warps;
-    const double arithmetic = fmax(0, rest - memory_instructions(old));
+    const double unrolled = LOOP_INSTRUCTIONS * (old->looping_local - new->looping_local);
+    const double arithmetic = fmax(0, rest - memory_instructions(old) - unrolled);
     const double shuffles = added_shuffles(old, new);
     const bool loops = new->global[OP_LOAD].requests > new->warps || shuffles > 0;
-    const double added_setup = loops ? machine->constants.warp_instructions : setup;
+    const double added_setup = loops ? usual : setup;
     double instructions = setup * fmin(old->warps, new->warps);
     instructions += added_setup * fmax(0, new->warps - old->warps);
-    instructions += arithmetic * quotient(busy_lanes(old), busy_lanes(new), 1);
+    instructions += arithmetic * packing(old, new);
     instructions += memory_instructions(new) * fmin(1, quotient(rest, memory_instructions(old), 1));
     return instructions + SHUFFLE_INSTRUCTIONS * shuffles;
 }
@@ -192,22 +238,46 @@ static void bound_dram(struct flow *flow, const struct timed_launch *launch,
     const struct traffic *old = before->accesses.cached, *new = after->accesses.cached;
     if (same_traffic(&old[op], &new[op]) && same_traffic(&old[OP_ATOMIC], &new[OP_ATOMIC]))
         return;
-    double local = new[op].sectors - after->accesses.global[op].sectors;
-    double unseen = fmax(0, flow->l2_sectors - new[op].sectors);
-    double distinct = fmin(flow->l2_sectors, spanned_sectors(&launch->traced, op) + local + unseen);
-    double updated = fmin(after->atomic_sectors, spanned_sectors(&launch->traced, OP_ATOMIC));
-    flow->dram_sectors = fmin(flow->dram_sectors, distinct + updated);
+    flow->dram_sectors = fmin(flow->dram_sectors, first_touches(launch, after, flow, op));
 }
 
-/* As many loads stay in flight together as before. But where more warps share the work, each one's
- * loop may be too short for its unrolled body, and the leftover loads go in ever smaller batches.
- */
+/* The share of a launch's data that is gone from L2 when the next launch needs it. */
+static double share_lost(const struct machine *machine, double sectors) {
+    const double filled = sectors * SECTOR_BYTES / machine->l2_bytes;
+    return fmin(1, fmax(0, (filled - ALL_KEPT) / (1 - ALL_KEPT)));
+}
+
+static double dram_sectors(const struct work *work) {
+    return work->reads.dram_sectors + work->writes.dram_sectors;
+}
+
+/* Data that come to fit in L2 stay there from one launch to the next, unless other kernels push
+ * them out. A sector that is both read and written takes its room once. */
+static void keep_in_l2(const struct machine *machine, const struct timed_launch *launch,
+                       const struct work *before, struct work *after) {
+    const struct traced_launch *traced = &launch->traced;
+    const double moved = spanned_sectors(traced, OP_LOAD) + spanned_sectors(traced, OP_STORE) +
+                         2 * spanned_sectors(traced, OP_ATOMIC);
+    const double room = isinf(moved) ? 1 : quotient(spanned_sectors(traced, ANY_OP), moved, 1);
+    const double lost = quotient(share_lost(machine, room * dram_sectors(after)),
+                                 share_lost(machine, room * dram_sectors(before)), 1);
+    const double left = fmin(1, PUSHED_OUT + (1 - PUSHED_OUT) * lost);
+    after->reads.dram_sectors *= left;
+    after->writes.dram_sectors *= left;
+}
+
+/* As many loads stay in flight together as before, and several where the fix unrolls a loop or
+ * fills a tile. But where more warps share the work, each one's loop may be too short for its
+ * unrolled body, and the leftover loads go in ever smaller batches. */
 static double rounds_after(const struct work *before, const struct accesses *new) {
     const struct accesses *old = &before->accesses;
-    const double loads = new->global[OP_LOAD].requests, each = loads / new->warps;
+    const double loads = new->global[OP_LOAD].requests;
+    const double each = loads / new->warps;
     const double at_once = quotient(old->global[OP_LOAD].requests, before->load_rounds, 1);
+    if (adds_tile(old, new) || new->looping_local < old->looping_local)
+        return fmax(fmin(loads, new->warps), loads / fmax(at_once, UNROLLED_LOADS_AT_ONCE));
     if (new->warps > old->warps)
-        return fmax(loads / at_once, new->warps *fmin(each, log2(1 + each)));
+        return fmax(loads / at_once, fmin(each, log2(1 + each)) * new->warps);
     return fmax(loads / at_once, fmin(fmin(loads, new->warps), before->load_rounds));
 }
 
@@ -218,6 +288,7 @@ struct work work_after(const struct machine *machine, const struct timed_launch 
     struct work work = {
         .accesses = accesses,
         .resident_blocks = resident_blocks(machine, launch, &after->shape),
+        .chains = before->chains,
         .instructions =
             instructions_after(machine, before, &accesses) + added_selects(launch, old, &accesses),
         .wavefronts = wavefronts_after(before, &accesses),
@@ -231,13 +302,7 @@ struct work work_after(const struct machine *machine, const struct timed_launch 
     };
     bound_dram(&work.reads, launch, before, &work, OP_LOAD);
     bound_dram(&work.writes, launch, before, &work, OP_STORE);
-
-    /* Data that come to fit in L2 may stay there from one launch to the next, or be pushed out by
-     * other kernels. Half is never far from either. */
-    if (!fits_l2(machine, before->reads.dram_sectors + before->writes.dram_sectors) &&
-        fits_l2(machine, work.reads.dram_sectors + work.writes.dram_sectors)) {
-        work.reads.dram_sectors /= 2;
-        work.writes.dram_sectors /= 2;
-    }
+    work.evicted_sectors = fmin(before->evicted_sectors, evicted_sectors(launch, &work));
+    keep_in_l2(machine, launch, before, &work);
     return work;
 }

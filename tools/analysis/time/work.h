@@ -13,8 +13,10 @@ struct flow {
 struct work {
     struct accesses accesses;
     double resident_blocks; /* on one SM */
+    double chains;          /* of instructions in a thread that do not wait for each other */
     double instructions, wavefronts, load_rounds;
     struct flow reads, writes;
+    double evicted_sectors; /* of those at DRAM, the ones that L2 had to let go and needed again */
     double atomic_sectors, atomic_requests;
     double queued_atomics; /* at the busiest slice of L2 */
 };
