@@ -2,8 +2,8 @@
 
 usage: benchmark.py [--repeats N] [SECTION...]
 
-The sections are database, reading, tiny, fill, train, advise, excluded, stacks and start.
-The first two need no GPU. The others are left out where there is none.
+The sections `database` and `reading` need no GPU. The others are left out where there is none:
+tiny fill train advise excluded stacks start constants predictions
 """
 
 import argparse
@@ -16,8 +16,10 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Optional
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+import predictions
 import reading
 import support  # noqa: E402
 
@@ -25,6 +27,7 @@ BENCH = support.BUILD / "tests" / "bench"
 EMPTY_PATCH = {"SECTORLENS_BENCHMARK_PATCH": str(BENCH / "empty.fatbin")}
 TRAIN = [sys.executable, Path(__file__).with_name("train.py")]
 Command = Sequence[object]
+Environment = Optional[dict[str, str]]
 
 
 class Benchmark:
@@ -36,7 +39,7 @@ class Benchmark:
     def median(self, measure: Callable[[], float]) -> float:
         return statistics.median(measure() for _ in range(self.repeats))
 
-    def printed(self, command: Command, env: dict[str, str] = {}) -> float:
+    def printed(self, command: Command, env: Environment = None) -> float:
         """The median of the rounds that a program times itself, in microseconds."""
         self.db.unlink(missing_ok=True)
         done = support.run(*command, env=env, timeout=600)
@@ -45,18 +48,30 @@ class Benchmark:
             sys.exit(f"{command} failed: {done.stdout}{done.stderr}")
         return statistics.median(map(float, rounds))
 
-    def recorded(self, mode: str, command: Command, *flags: object, env: dict[str, str] = {}) -> float:
-        cost = self.printed([support.SECTORLENS, "record", "-o", self.db, "--mode", mode, *flags, "--", *command], env)
-        gaps = support.rows(self.db, "SELECT reason FROM launch_summary WHERE status <> 'measured' AND reason NOT IN ('kernel_filter', 'per_shape_limit')")
+    def recorded(
+        self, mode: str, command: Command, *flags: object, env: Environment = None
+    ) -> float:
+        cost = self.printed(
+            [support.SECTORLENS, "record", "-o", self.db, "--mode", mode, *flags, "--", *command],
+            env,
+        )
+        gaps = support.rows(
+            self.db,
+            "SELECT reason FROM launch_summary WHERE status <> 'measured' "
+            "AND reason NOT IN ('kernel_filter', 'per_shape_limit')",
+        )
         if gaps:
             sys.exit(f"{mode} left {len(gaps)} launches of {command} unmeasured: {gaps[0][0]}")
         return cost
 
     def same_metrics(self) -> list[str]:
         """ncu's flags for the metrics of the last recording."""
-        return ["--metrics", ",".join(name for (name,) in support.rows(self.db, "SELECT name FROM device_metrics"))]
+        return [
+            "--metrics",
+            ",".join(name for (name,) in support.rows(self.db, "SELECT name FROM device_metrics")),
+        ]
 
-    def wall(self, command: Command, env: dict[str, str] = {}, repeats: int = 1) -> float:
+    def wall(self, command: Command, env: Environment = None, repeats: int = 1) -> float:
         def once() -> float:
             start = time.perf_counter()
             for _ in range(repeats):
@@ -72,16 +87,46 @@ class Benchmark:
         show("tiny launch, unprofiled", self.printed(tiny(100, 20000)), "us")
         short = self.recorded("counters", tiny(100, 512))
         ncu = self.printed([*support.NCU, *self.same_metrics(), *tiny(2, 8)])
-        compare("counters, tiny launches of a short run", short, "ncu, same metrics", ncu, "50 times cheaper")
-        compare("counters, tiny launches of a long run", self.recorded("counters", tiny(6400, 1024)), "ncu", ncu, "65 times cheaper")
-        compare("lean, tiny launches of a long run", self.recorded("lean", tiny(6400, 2048)), "ncu", ncu, "300 times cheaper")
+        compare(
+            "counters, tiny launches of a short run",
+            short,
+            "ncu, same metrics",
+            ncu,
+            "50 times cheaper",
+        )
+        compare(
+            "counters, tiny launches of a long run",
+            self.recorded("counters", tiny(6400, 1024)),
+            "ncu",
+            ncu,
+            "65 times cheaper",
+        )
+        compare(
+            "lean, tiny launches of a long run",
+            self.recorded("lean", tiny(6400, 2048)),
+            "ncu",
+            ncu,
+            "300 times cheaper",
+        )
         show("exact, tiny launch", self.recorded("exact", tiny(2, 4)), "us")
         source = self.printed([*support.NCU, "--section", "SourceCounters", *tiny(1, 3)])
-        compare("lanes, tiny launches", self.recorded("lanes", tiny(100, 20000)), "ncu SourceCounters", source, "2,500 times cheaper")
+        compare(
+            "lanes, tiny launches",
+            self.recorded("lanes", tiny(100, 20000)),
+            "ncu SourceCounters",
+            source,
+            "2,500 times cheaper",
+        )
 
     def fill(self) -> None:
         fill = [BENCH / "launch_cost", "fill", 20, 50, self.repeats]
-        compare("lanes, rows 16x32", self.recorded("lanes", fill), "an empty patch", self.recorded("lanes", fill, env=EMPTY_PATCH), "2 times slower")
+        compare(
+            "lanes, rows 16x32",
+            self.recorded("lanes", fill),
+            "an empty patch",
+            self.recorded("lanes", fill, env=EMPTY_PATCH),
+            "2 times slower",
+        )
 
     def train(self) -> None:
         def train(warm: int, timed: int) -> Command:
@@ -89,12 +134,32 @@ class Benchmark:
 
         plain = self.printed(train(5, 20))
         counters = self.recorded("counters", train(3, 2))
-        ncu = self.printed([*support.NCU, *self.same_metrics(), "--profile-from-start", "off", *TRAIN, 3, 1, 1])
+        ncu = self.printed(
+            [*support.NCU, *self.same_metrics(), "--profile-from-start", "off", *TRAIN, 3, 1, 1]
+        )
         compare("counters, training step of a short run", counters, "ncu", ncu, "50 times cheaper")
-        compare("counters, training step of a long run", self.recorded("counters", train(24, 4)), "ncu", ncu, "50 times cheaper")
+        compare(
+            "counters, training step of a long run",
+            self.recorded("counters", train(24, 4)),
+            "ncu",
+            ncu,
+            "50 times cheaper",
+        )
         floor = self.recorded("lanes", train(3, 3), env=EMPTY_PATCH)
-        compare("lanes, training step", self.recorded("lanes", train(3, 3)), "an empty patch", floor, "1.5 times slower")
-        compare("lanes --per-shape 2, later steps", self.recorded("lanes", train(10, 20), "--per-shape", 2), "unprofiled", plain, "2 times slower")
+        compare(
+            "lanes, training step",
+            self.recorded("lanes", train(3, 3)),
+            "an empty patch",
+            floor,
+            "1.5 times slower",
+        )
+        compare(
+            "lanes --per-shape 2, later steps",
+            self.recorded("lanes", train(10, 20), "--per-shape", 2),
+            "unprofiled",
+            plain,
+            "2 times slower",
+        )
 
     def advise(self) -> None:
         script = [*TRAIN, 1, 99, 1]
@@ -110,7 +175,13 @@ class Benchmark:
         stretch = [BENCH / "launch_cost", "tiny", 1000, 100000, self.repeats]
         plain = self.printed(stretch)
         for mode in ("counters", "lean", "lanes"):
-            compare(f"{mode}, launches that -k excludes", self.recorded(mode, stretch, "-k", "chosen"), "unprofiled", plain, "2 times slower")
+            compare(
+                f"{mode}, launches that -k excludes",
+                self.recorded(mode, stretch, "-k", "chosen"),
+                "unprofiled",
+                plain,
+                "2 times slower",
+            )
 
     def stacks(self) -> None:
         """A launch pays for its stack whether or not it is measured, and shows it best when not."""
@@ -125,7 +196,9 @@ class Benchmark:
                 sizes.append(self.db.stat().st_size)
             [(launches,)] = support.rows(self.db, "SELECT count(*) FROM launch_summary")
             timed_together = launches / steps if steps > 1 else 1
-            show(f"stacks, time added to {name}", (costs[1] - costs[0]) / timed_together, "us", "50")
+            show(
+                f"stacks, time added to {name}", (costs[1] - costs[0]) / timed_together, "us", "50"
+            )
             show(f"stacks, size added to {name}", (sizes[1] - sizes[0]) / launches, "bytes", "20")
 
     def start(self) -> None:
@@ -133,13 +206,40 @@ class Benchmark:
         plain = self.wall(short)
         preload = {"LD_PRELOAD": str(support.COLLECTOR), "SECTORLENS_DB": str(self.db)}
         for mode in ("counters", "lanes"):
-            show(f"start-up added, {mode}", self.wall(short, {**preload, "SECTORLENS_MODE": mode}) - plain, "s", "0.7")
-        show("start-up added without CUDA", 1000 * (self.wall(["true"], preload, 50) - self.wall(["true"], {}, 50)), "ms", "5")
+            show(
+                f"start-up added, {mode}",
+                self.wall(short, {**preload, "SECTORLENS_MODE": mode}) - plain,
+                "s",
+                "0.7",
+            )
+        show(
+            "start-up added without CUDA",
+            1000 * (self.wall(["true"], preload, 50) - self.wall(["true"], {}, 50)),
+            "ms",
+            "5",
+        )
         base = memory_peaks([BENCH / "launch_cost", "tiny", 1, 100000])
         for launches in (2000, 10000, 30000):
-            peaks = memory_peaks([BENCH / "launch_cost", "tiny", 1, launches], {**preload, "SECTORLENS_MODE": "lean"})
-            show(f"lean, {launches:,} launches: heap added, with counter images", peaks["RssAnon"] - base["RssAnon"], "MB", "256")
-            show(f"lean, {launches:,} launches: all memory added, with CUPTI's pinned buffers", peaks["VmRSS"] - base["VmRSS"], "MB")
+            peaks = memory_peaks(
+                [BENCH / "launch_cost", "tiny", 1, launches], {**preload, "SECTORLENS_MODE": "lean"}
+            )
+            show(
+                f"lean, {launches:,} launches: heap added, with counter images",
+                peaks["RssAnon"] - base["RssAnon"],
+                "MB",
+                "256",
+            )
+            show(
+                f"lean, {launches:,} launches: all memory added, with CUPTI's pinned buffers",
+                peaks["VmRSS"] - base["VmRSS"],
+                "MB",
+            )
+
+    def constants(self) -> None:
+        predictions.measure_constants(self.folder)
+
+    def predictions(self) -> None:
+        predictions.measure_predictions(self.folder)
 
     def reading(self) -> None:
         reading.measure(self.folder, self.repeats)
@@ -148,37 +248,71 @@ class Benchmark:
         for mode in ("counters", "lanes"):
             small, large = self.folder / f"{mode}-small.db", self.folder / f"{mode}.db"
             support.run(BENCH / "write_cost", small, 100000, 1000, mode).check_returncode()
-            written = dict(line.split() for line in support.run(BENCH / "write_cost", large, 1000000, 1000, mode).stdout.splitlines())
+            written = dict(
+                line.split()
+                for line in support.run(
+                    BENCH / "write_cost", large, 1000000, 1000, mode
+                ).stdout.splitlines()
+            )
             show(f"{mode}: writing", float(written["launches_per_second"]), "launches/s", "100,000")
             show(f"{mode}: size", float(written["bytes_per_launch"]), "bytes a launch", "300")
             show(f"{mode}: the writer's memory", float(written["peak_megabytes"]), "MB", "256")
             page = self.folder / "page.html"
-            readings: list[tuple[str, Command]] = [("report", []), ("explain", []), ("diff", []), ("report", ["-o", page])]
+            readings: list[tuple[str, Command]] = [
+                ("report", []),
+                ("explain", []),
+                ("diff", []),
+                ("report", ["-o", page]),
+            ]
             for verb, more in readings:
-                big, little = ([footprint([support.SECTORLENS, verb, db, *([db] if verb == "diff" else more)]) for _ in range(self.repeats)] for db in (large, small))
-                seconds, tenth = (statistics.median(each for each, _ in runs) for runs in (big, little))
-                print(f"{mode}: {verb}{' as a page' if more else ''} of a million launches: {seconds:.2f} s (target 2), "
-                      f"{big[0][1]:.0f} MB (200), {seconds / tenth:.1f} times the time of 100,000 (12)")
+                big, little = (
+                    [
+                        footprint(
+                            [support.SECTORLENS, verb, db, *([db] if verb == "diff" else more)]
+                        )
+                        for _ in range(self.repeats)
+                    ]
+                    for db in (large, small)
+                )
+                seconds, tenth = (
+                    statistics.median(each for each, _ in runs) for runs in (big, little)
+                )
+                print(
+                    f"{mode}: {verb}{' as a page' if more else ''} of a million launches: "
+                    f"{seconds:.2f} s (target 2), "
+                    f"{big[0][1]:.0f} MB (200), "
+                    f"{seconds / tenth:.1f} times the time of 100,000 (12)"
+                )
             support.output("report", large, "-o", page)
             show(f"{mode}: the page", page.stat().st_size / 1e6, "MB", "5")
 
 
-def footprint(command: Command, env: dict[str, str] = {}) -> tuple[float, float]:
+def footprint(command: Command, env: Environment = None) -> tuple[float, float]:
     """A command's seconds and peak megabytes."""
     start = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], env={**os.environ, **env}, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [str(word) for word in command],
+        env={**os.environ, **(env or {})},
+        stdout=subprocess.DEVNULL,
+    )
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
         sys.exit(f"{command} failed")
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def memory_peaks(command: Command, env: dict[str, str] = {}) -> dict[str, float]:
+def memory_peaks(command: Command, env: Environment = None) -> dict[str, float]:
     """The most megabytes seen in each line of a command's /proc status."""
     peaks: dict[str, float] = {}
-    with subprocess.Popen([str(word) for word in command], env={**os.environ, **env}, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [str(word) for word in command],
+        env={**os.environ, **(env or {})},
+        stdout=subprocess.DEVNULL,
+    ) as process:
         while process.poll() is None:
-            for name, size in re.findall(r"(\w+):\s+(\d+) kB", Path(f"/proc/{process.pid}/status").read_text()):
+            for name, size in re.findall(
+                r"(\w+):\s+(\d+) kB", Path(f"/proc/{process.pid}/status").read_text()
+            ):
                 peaks[name] = max(peaks.get(name, 0), int(size) / 1024)
             time.sleep(0.02)
     if process.returncode:
@@ -192,11 +326,27 @@ def show(what: str, value: float, unit: str, target: str = "") -> None:
 
 def compare(what: str, ours: float, other: str, theirs: float, target: str) -> None:
     factor = theirs / ours if "cheaper" in target else ours / theirs
-    print(f"{what}: {ours:,.1f} us; {other}: {theirs:,.1f} us; {factor:,.2f} {target.split(maxsplit=1)[1]} (target {target.split()[0]})", flush=True)
+    print(
+        f"{what}: {ours:,.1f} us; {other}: {theirs:,.1f} us; "
+        f"{factor:,.2f} {target.split(maxsplit=1)[1]} (target {target.split()[0]})",
+        flush=True,
+    )
 
 
 def main() -> None:
-    sections = ["database", "reading", "tiny", "fill", "train", "advise", "excluded", "stacks", "start"]
+    sections = [
+        "database",
+        "reading",
+        "tiny",
+        "fill",
+        "train",
+        "advise",
+        "excluded",
+        "stacks",
+        "start",
+        "constants",
+        "predictions",
+    ]
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("chosen", nargs="*")
