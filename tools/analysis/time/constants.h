@@ -16,12 +16,12 @@
     MEASURED(l1_latency, 49, "cycles until a load returns from L1")                                \
     MEASURED(l2_latency, 300, "from L2")                                                           \
     MEASURED(dram_latency, 675, "from DRAM")                                                       \
-    FITTED(launch_cycles, 3780, "to start a grid, and to fill and drain the GPU")                  \
-    FITTED(turnover_cycles, 20, "that a block's place stays empty, for each of its warps")         \
-    FITTED(instruction_latency, 6.2, "cycles until an instruction can use the one before")         \
-    FITTED(warp_instructions, 85, "that a warp spends on its indices and on entering its loops")   \
+    FITTED(launch_cycles, 3700, "to start a grid, and to fill and drain the GPU")                  \
+    FITTED(turnover_cycles, 14, "that a block's place stays empty, for each of its warps")         \
+    FITTED(instruction_latency, 5.6, "cycles until an instruction can use the one before")         \
+    FITTED(warp_instructions, 64, "that a warp spends on its indices and on entering its loops")   \
     FITTED(evicted_sector_cost, 3.0, "of a sector that DRAM moves again, beside one in a stream")  \
-    FITTED(wait_overlap, 1.8, "the norm that joins working and waiting: 1 adds them")
+    FITTED(wait_overlap, 1.6, "the norm that joins working and waiting: 1 adds them")
 
 #define CONSTANT_MEMBER(name, value, meaning) double name;
 struct time_constants {

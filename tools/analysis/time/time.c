@@ -253,12 +253,15 @@ static struct times carried_over(const struct machine *machine, const struct tim
     return after;
 }
 
-/* A trace does not tell float atomics from integer ones, so either rate explains a duration. */
-static bool explains(const struct machine *machine, const struct times *times, double duration_ns) {
-    struct times slowest = *times;
+/* A trace does not tell float atomics from integer ones, so either rate explains a duration. Nor
+ * does it show whether scattered sectors crowd on a few slices of L2, as strides often do. */
+static bool explains(const struct machine *machine, const struct work *work, double duration_ns) {
+    const struct times times = times_of(machine, work);
+    struct times slowest = times;
+    slowest.unit[LIMITER_L2] *= exp(doubts[LIMITER_L2].typical * scatter_of(work));
     slowest.unit[LIMITER_ATOMICS] *=
         machine->constants.float_atomic_cycles / machine->constants.integer_atomic_cycles;
-    return duration_ns * EXPLAINED_WITHIN >= total_ns(machine, times) &&
+    return duration_ns * EXPLAINED_WITHIN >= total_ns(machine, &times) &&
            duration_ns <= EXPLAINED_WITHIN * total_ns(machine, &slowest);
 }
 
@@ -301,7 +304,7 @@ struct time_account time_account(const struct timed_launch *launch) {
     if (duration > 0) {
         const struct times fitted = fitted_times(&machine, &work, &times, duration);
         account.limiter = limiter_of(&machine, &fitted);
-        account.explained = explains(&machine, &times, duration);
+        account.explained = explains(&machine, &work, duration);
     }
     return account;
 }
@@ -336,7 +339,7 @@ struct time_prediction time_predict(const struct timed_launch *launch,
     prediction.pays = prediction.speedup > PAYING_SPEEDUP;
     prediction.limiter = limiter_of(&machine, &expected);
     prediction.least = prediction.most = prediction.speedup;
-    prediction.is_range = !explains(&machine, &old, duration);
+    prediction.is_range = !explains(&machine, &old_work, duration);
     if (!prediction.is_range)
         return prediction;
 
