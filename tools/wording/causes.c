@@ -19,8 +19,8 @@ static const char *bank_text(const struct access *access, const struct verdict *
                "word.";
     if (site->instruction == INSTRUCTION_BYPASS)
         return "This copy bypasses L1, and takes a wavefront for each 128 aligned bytes of shared "
-               "memory that a line of its source goes to. Padding cannot lower that: let "
-               "neighbouring lanes write neighbouring places, or pad and use cp.async.ca.";
+               "memory that a line of its source goes to. It is cheapest where "
+               "neighbouring lanes write neighbouring places.";
     if (verdict->stride <= site->width || verdict->rows_from_data)
         return text;
     return format("%s In the request shown they are %s apart, and the banks repeat every 128.",

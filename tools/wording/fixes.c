@@ -203,6 +203,10 @@ const char *fix_text(const struct fix *fix) {
     case FIX_SHARED_TILE:
         return tile_text(fix);
     case FIX_PAD_SHARED:
+        if (fix->target->sum.site->instruction == INSTRUCTION_BYPASS)
+            return format("%s Copy with cp.async.ca, in inline PTX: padding does not help the "
+                          "cp.async.cg that is there now.",
+                          padding_text(fix));
         return padding_text(fix);
     case FIX_SWIZZLE_SHARED:
         return swizzle_text(fix);

@@ -287,11 +287,27 @@ PAIR(ldmatrix_swizzled) {
     run_fragments(run, 16, 1, ldmatrix_swizzled_slow, ldmatrix_swizzled_fixed);
 }
 
+/* __pipeline_memcpy_async takes 16 bytes around L1, and padding helps only a copy through it. */
+__device__ inline void copy_through_l1(float4 *to, const float4 *from) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(
+                     static_cast<unsigned>(__cvta_generic_to_shared(to))),
+                 "l"(from));
+#else
+    *to = *from;
+#endif
+}
+
 template <int pitch> __device__ inline void sum_staged(const float4 *in, float *out) {
     __shared__ float4 s[128 * pitch];
     const int t = threadIdx.x;
-    for (int k = 0; k < 8; k++)
-        __pipeline_memcpy_async(&s[t * pitch + k], &in[(blockIdx.x * 8 + k) * 128 + t], 16);
+    for (int k = 0; k < 8; k++) {
+        const float4 *from = &in[(blockIdx.x * 8 + k) * 128 + t];
+        if (pitch == 8)
+            __pipeline_memcpy_async(&s[t * pitch + k], from, 16);
+        else
+            copy_through_l1(&s[t * pitch + k], from);
+    }
     __pipeline_commit();
     __pipeline_wait_prior(0);
     float sum = 0;

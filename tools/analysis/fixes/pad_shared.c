@@ -49,8 +49,19 @@ static void propose(struct proposals *proposals, const struct explanation *expla
         propose_pitch(proposals, target->array, LINE_BYTES);
 }
 
+/* Padding does nothing for a copy that bypasses L1, so such a target goes through L1 instead. That
+ * changes both sides of the copy. */
 static struct prediction rewrite(struct draft *draft, const struct access *access) {
-    return predict_layout(draft, access, with_new_pitch);
+    const struct site_row *site = access->sum.site;
+    const struct site_row *target = draft->target->sum.site;
+    if (target->instruction != INSTRUCTION_BYPASS || site->instruction != INSTRUCTION_BYPASS ||
+        site->line != target->line || !access->rule.pattern.address)
+        return predict_layout(draft, access, with_new_pitch);
+    struct access through_l1 = *access;
+    through_l1.rule.pattern.site.instruction = INSTRUCTION_ASYNC;
+    if (site->space == SPACE_GLOBAL)
+        return predict_reordered(access, &through_l1.rule.pattern);
+    return predict_layout(draft, &through_l1, with_new_pitch);
 }
 
 const struct method pad_shared_method = {.propose = propose, .rewrite = rewrite, .effort = 0.1};
