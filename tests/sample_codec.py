@@ -67,7 +67,11 @@ class Site(NamedTuple):
 def samples_of(database: object, condition: str = "1") -> list[tuple[Site, Sample]]:
     """Every sample of the sites that meet an SQL condition."""
     sql = f"SELECT space, op, instruction, width, samples FROM site_samples JOIN sites ON id = site_id WHERE {condition}"
-    return [(Site(*site), sample) for *site, blob in support.rows(database, sql) for sample in decode(blob)]
+    return [
+        (Site(*site), sample)
+        for *site, blob in support.rows(database, sql)
+        for sample in decode(blob)
+    ]
 
 
 def footprints(samples: list[tuple[Site, Sample]]) -> list[tuple[int, ...]]:
@@ -86,3 +90,25 @@ def footprints(samples: list[tuple[Site, Sample]]) -> list[tuple[int, ...]]:
     text = "".join(" ".join(map(str, line)) + "\n" for line in lines)
     printed = support.run(support.BUILD / "tests/unit/print_footprints", input=text).stdout
     return [tuple(map(int, line.split())) for line in printed.splitlines()]
+
+
+def miscosted(database: object) -> list[tuple[Site, Sample]]:
+    """The samples to which the analysis gives another cost than the patch did. It takes a copy's
+    other side to be contiguous, so a copy is judged only where a sample shows that to be so."""
+    samples = samples_of(database, "instruction NOT IN ('async', 'bypass')")
+    sql = """SELECT a.space, a.op, a.instruction, a.width, own.samples, other.samples
+             FROM site_samples own JOIN sites a ON a.id = own.site_id
+             JOIN site_samples other USING (trace_id) JOIN sites b ON b.id = other.site_id
+             WHERE a.instruction IN ('async', 'bypass') AND a.pc = b.pc AND a.space <> b.space"""
+    for *fields, own, other in support.rows(database, sql):
+        site = Site(*fields)
+        plain = {sample[:3] for sample in decode(other) if is_contiguous(sample, site.width)}
+        samples += [(site, s) for s in decode(own) if s[:3] in plain and s.iteration >= 0]
+    costs = footprints(samples)
+    assert len(costs) == len(samples) > 0
+    return [(site, s) for (site, s), cost in zip(samples, costs) if cost != (s.cost, s.ideal)]
+
+
+def is_contiguous(sample: Sample, width: int) -> bool:
+    starts = {address - lane * width for lane, address in sample.addresses.items()}
+    return len(starts) == 1 and starts.pop() % 128 == 0

@@ -2,7 +2,7 @@
  *   random_patterns global N   N launches, each with its own width, strides, offset, mask and block
  *   random_patterns shared     launches whose every shared instruction has its own lane pattern
  *   random_patterns atomics N  N launches of one atomic request, with lanes that share addresses
- *   random_patterns async N    N launches of one asynchronous copy; both kinds print their lanes
+ *   random_patterns async N    N launches of one asynchronous copy
  *   random_patterns copies     launches whose every asynchronous copy has its own lane patterns
  * With --repeat N, each launch is made N times. */
 #include <random>
@@ -199,11 +199,6 @@ static Lanes masked(Lanes lanes) {
     return lanes;
 }
 
-static void print(const Lanes &lanes) {
-    for (int element : lanes.elements)
-        printf(" %d", element);
-}
-
 enum Update { ADD, FETCH_ADD, MAXIMUM, EXCHANGE, COMPARE };
 
 template <typename T, Update update>
@@ -228,8 +223,6 @@ __global__ void atomic(T *values, const __grid_constant__ Lanes lanes) {
 
 template <typename T, Update update> static void launch_atomic(const DeviceArray<double> &values) {
     Lanes lanes = masked(random_lanes());
-    print(lanes);
-    puts("");
     for (long long i = 0; i < repeats; i++)
         atomic<T, update><<<1, 32>>>(values.as<T>(), lanes);
 }
@@ -270,11 +263,14 @@ __global__ void one_copy(const char *in, const __grid_constant__ Lanes from,
     copy_element<width, cached>(in, from.elements[threadIdx.x], to.elements[threadIdx.x]);
 }
 
+/* ncu gives no figures for a cp.async.cg that has a predicate, so here all of its lanes are on. */
 template <int width, bool cached> __global__ void many_copies(const char *in, const Lanes *lanes) {
 #pragma unroll
-    for (int site = 0; site < sites; site++)
-        copy_element<width, cached>(in, lanes[2 * site].elements[threadIdx.x],
+    for (int site = 0; site < sites; site++) {
+        int from = lanes[2 * site].elements[threadIdx.x];
+        copy_element<width, cached>(in, cached ? from : from & 2047,
                                     lanes[2 * site + 1].elements[threadIdx.x]);
+    }
 }
 
 /* No two lanes write one element. */
@@ -291,10 +287,7 @@ static void launch_copies(const DeviceArray<char> &in, int count) {
     std::vector<Lanes> lanes;
     for (int site = 0; site < count; site++) {
         lanes.push_back(masked(random_lanes()));
-        print(lanes.back());
         lanes.push_back(random_destinations());
-        print(lanes.back());
-        puts("");
     }
     if (count == 1) {
         for (long long i = 0; i < repeats; i++)
@@ -331,7 +324,7 @@ int main(int argc, char **argv) {
     else if (arguments.flag("async"))
         copy_patterns(arguments.positional(500, 100000), 1);
     else if (arguments.flag("copies"))
-        copy_patterns(12, sites);
+        copy_patterns(4, sites);
     arguments.finish();
     return 0;
 }

@@ -9,16 +9,24 @@ import unittest
 
 import expected
 import harness
+import sample_codec
 from harness import program, recorded, result, workload
 from support import document, rows
 
 FIGURES = "SELECT load_requests, load_sectors, store_requests, store_sectors FROM launch_summary ORDER BY seq"
-L1 = [f"l1tex__t_{what}_pipe_lsu_mem_global_op_{op}.sum" for op in ("ld", "st") for what in ("requests", "sectors")]
+L1 = [
+    f"l1tex__t_{what}_pipe_lsu_mem_global_op_{op}.sum"
+    for op in ("ld", "st")
+    for what in ("requests", "sectors")
+]
 PATTERNS = workload("patterns")
 DURATION = "gpu__time_duration.sum"
 REPEATS = 5
 FILL = workload("matrix_fill", 8, 32, 4, 32)
-FILLS = [(workload("matrix_fill", *cols, *by_rows, "--repeat", REPEATS), sectors) for (cols, by_rows), sectors in expected.MATRIX_FILL.items()]
+FILLS = [
+    (workload("matrix_fill", *cols, *by_rows, "--repeat", REPEATS), sectors)
+    for (cols, by_rows), sectors in expected.MATRIX_FILL.items()
+]
 WORKLOADS = [command for command, _ in FILLS] + [
     PATTERNS,
     workload("merge_sort", "--elements", 24576),
@@ -29,20 +37,32 @@ WORKLOADS = [command for command, _ in FILLS] + [
 ]
 RANDOM = program("random_patterns", "global", 500)
 SHARED = program("random_patterns", "shared")
+ATOMICS = program("random_patterns", "atomics", 60)
+ASYNC = program("random_patterns", "async", 400)
+COPIES = program("random_patterns", "copies")
+CONTENTION = program("traced", "contention")
 LINES = [program(name) for name in ("lines", "lines_shifted", "lines_debug", "lines_rdc")]
-needs_ncu = unittest.skipUnless(shutil.which("ncu") or any(harness.RESULTS.glob("*-ncu.json")), "ncu is not installed")
+needs_ncu = unittest.skipUnless(
+    shutil.which("ncu") or any(harness.RESULTS.glob("*-ncu.json")), "ncu is not installed"
+)
 
 
 def setUpModule():
-    harness.run_together([*WORKLOADS, FILL, RANDOM, SHARED, *LINES])
+    harness.run_together(
+        [*WORKLOADS, FILL, RANDOM, SHARED, ATOMICS, ASYNC, COPIES, CONTENTION, *LINES]
+    )
 
 
 def ncu_values(command, metrics):
     """For each launch, those of its L1 counts and its duration that `metrics` names."""
-    text = result("ncu", command, "--print-units", "base", "--metrics", ",".join([*L1, DURATION])).out
+    text = result(
+        "ncu", command, "--print-units", "base", "--metrics", ",".join([*L1, DURATION])
+    ).out
     launches = {}
     for row in csv.DictReader(io.StringIO(text[text.index('"ID"') :])):
-        launches.setdefault(row["ID"], {})[row["Metric Name"]] = float(row["Metric Value"].replace(",", ""))
+        launches.setdefault(row["ID"], {})[row["Metric Name"]] = float(
+            row["Metric Value"].replace(",", "")
+        )
     return [tuple(values[name] for name in metrics) for values in launches.values()]
 
 
@@ -61,6 +81,17 @@ def ncu_wavefronts(command, *flags):
     return tables[::2] if tables[::2] == tables[1::2] else tables  # some versions print each twice
 
 
+def ncu_wavefronts_in_order(command):
+    """The same without offsets, which ncu gives much faster for long kernels."""
+    metric = "memory_l1_wavefronts_shared"
+    text = result(
+        "ncu", command, "--metrics", metric, "--page", "raw", "--print-metric-instances", "values"
+    ).out
+    _units, *launches = csv.DictReader(io.StringIO(text[text.index('"ID"') :]))
+    instances = (launch[metric].partition("(")[2].rstrip(")").split(";") for launch in launches)
+    return [[int(value) for value in values if int(value)] for values in instances]
+
+
 def traced_wavefronts(db, kernels="%"):
     found = {}
     sql = "SELECT launch_id, pc, wavefronts FROM site_summary WHERE space = 'shared' AND kernel LIKE ? ORDER BY 1"
@@ -73,7 +104,10 @@ class Counters(harness.GpuTest):
     def test_matrix_fill_has_the_right_sectors(self):
         for command, sectors in FILLS:
             for mode in harness.MODES:
-                self.assertEqual(rows(self.unchanged(mode, command), FIGURES), [(0, 0, 524288, n) for n in sectors for _ in range(REPEATS)])
+                self.assertEqual(
+                    rows(self.unchanged(mode, command), FIGURES),
+                    [(0, 0, 524288, n) for n in sectors for _ in range(REPEATS)],
+                )
 
     def test_plain_preload_leaves_one_finished_file(self):
         db = self.unchanged("preload", FILL)
@@ -83,34 +117,61 @@ class Counters(harness.GpuTest):
 
     def test_patterns_have_the_right_sectors(self):
         for mode in ["lean", *harness.MODES]:
-            for op, answers in (("load", expected.PATTERN_LOADS), ("store", expected.PATTERN_STORES)):
-                found = {k: (r, s) for k, r, s in rows(self.unchanged(mode, PATTERNS), f"SELECT kernel, {op}_requests, {op}_sectors FROM launch_summary")}
+            for op, answers in (
+                ("load", expected.PATTERN_LOADS),
+                ("store", expected.PATTERN_STORES),
+            ):
+                found = {
+                    k: (r, s)
+                    for k, r, s in rows(
+                        self.unchanged(mode, PATTERNS),
+                        f"SELECT kernel, {op}_requests, {op}_sectors FROM launch_summary",
+                    )
+                }
                 for kernel, (requests, sectors) in answers.items():
                     self.assertEqual(found[kernel][1], sectors, (mode, kernel))
                     if mode != "counters":
-                        self.assertEqual(found[kernel][0], None if mode == "lean" else requests, (mode, kernel))
+                        self.assertEqual(
+                            found[kernel][0], None if mode == "lean" else requests, (mode, kernel)
+                        )
 
     @needs_ncu
     def test_exact_equals_ncu(self):
         for command in WORKLOADS:
             with self.subTest(command=command):
-                self.assertEqual(rows(self.unchanged("exact", command), FIGURES), ncu_values(command, L1))
+                self.assertEqual(
+                    rows(self.unchanged("exact", command), FIGURES), ncu_values(command, L1)
+                )
 
     @needs_ncu
     def test_durations_are_within_a_tenth_of_ncus(self):
         for command, _ in FILLS:
-            ours = rows(recorded("counters", command), "SELECT duration_ns FROM launch_summary ORDER BY seq")
+            ours = rows(
+                recorded("counters", command), "SELECT duration_ns FROM launch_summary ORDER BY seq"
+            )
             theirs = ncu_values(command, [DURATION])
             for first in (0, REPEATS):
-                medians = [statistics.median(ns for ns, in run[first : first + REPEATS]) for run in (ours, theirs)]
-                self.assertAlmostEqual(medians[0] / medians[1], 1, delta=0.1, msg=f"{command}: {medians}")
+                medians = [
+                    statistics.median(ns for (ns,) in run[first : first + REPEATS])
+                    for run in (ours, theirs)
+                ]
+                self.assertAlmostEqual(
+                    medians[0] / medians[1], 1, delta=0.1, msg=f"{command}: {medians}"
+                )
 
     def test_metrics_by_old_names_use_replay_and_say_so(self):
-        done = result("counters", FILL, "--metrics", "global_store_requests,GST_EFFICIENCY launch__thread_count")
+        done = result(
+            "counters",
+            FILL,
+            "--metrics",
+            "global_store_requests,GST_EFFICIENCY launch__thread_count",
+        )
         self.assertIn("replayed", done.err)
         values = dict(rows(done.db, "SELECT metric, min(value) FROM launch_metric GROUP BY 1"))
         self.assertEqual(values[L1[2]], 524288)
-        self.assertEqual(values["smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct"], 50)
+        self.assertEqual(
+            values["smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct"], 50
+        )
         self.assertEqual(values["launch__thread_count"], 4096 * 4096)
 
 
@@ -118,10 +179,16 @@ class Lanes(harness.GpuTest):
     def test_traced_equals_counted_on_the_workloads(self):
         for command in WORKLOADS:
             with self.subTest(command=command):
-                traced, counted = (rows(self.unchanged(mode, command), FIGURES) for mode in ("lanes", "exact"))
-                silent = 1 if command == workload("texture_lut") else None  # printf's code is the driver's
+                traced, counted = (
+                    rows(self.unchanged(mode, command), FIGURES) for mode in ("lanes", "exact")
+                )
+                silent = (
+                    1 if command == workload("texture_lut") else None
+                )  # printf's code is the driver's
                 self.assertEqual(traced[:silent], counted[:silent])
-                self.assertEqual(rows(recorded("lanes", command), "SELECT * FROM stray_summary"), [])
+                self.assertEqual(
+                    rows(recorded("lanes", command), "SELECT * FROM stray_summary"), []
+                )
 
     def test_traced_equals_counted_on_random_patterns(self):
         traced, counted = (rows(recorded(mode, RANDOM), FIGURES) for mode in ("lanes", "exact"))
@@ -133,19 +200,41 @@ class Lanes(harness.GpuTest):
         sql = "SELECT launch_id, pc, requests, active_lanes, bytes, sectors, ideal_sectors, lines, wavefronts, ideal_wavefronts, histogram FROM site_summary ORDER BY 1, 2"
 
         def traces(db):
-            return [[site[1:] for site in sites] for _, sites in itertools.groupby(rows(db, sql), lambda site: site[0])]
+            return [
+                [site[1:] for site in sites]
+                for _, sites in itertools.groupby(rows(db, sql), lambda site: site[0])
+            ]
 
         for command, launches in ((RANDOM, 494), (SHARED, 15)):
             once = traces(recorded("lanes", command))
             self.assertEqual(len(once), launches)  # six random launches have no active lane
-            self.assertTrue(traces(recorded("lanes", [*command, "--repeat", 18])) == [trace for trace in once for _ in range(18)], command)
+            self.assertTrue(
+                traces(recorded("lanes", [*command, "--repeat", 18]))
+                == [trace for trace in once for _ in range(18)],
+                command,
+            )
         stencil = workload("stencil", "--launches", 20)
-        self.assertEqual(rows(recorded("lanes", stencil), FIGURES), rows(recorded("exact", stencil), FIGURES))
+        self.assertEqual(
+            rows(recorded("lanes", stencil), FIGURES), rows(recorded("exact", stencil), FIGURES)
+        )
 
     def test_local_and_atomic_sectors_equal_the_counters(self):
-        for space, op, metric in (("local", "load", "local_op_ld"), ("local", "store", "local_op_st"), ("global", "atomic", "op_red")):
-            traced = rows(recorded("lanes", PATTERNS), "SELECT kernel, sum(sectors) FROM site_summary WHERE space = ? AND op = ? GROUP BY 1", space, op)
-            counted = rows(recorded("exact", PATTERNS), "SELECT kernel, value FROM launch_metric JOIN launch_summary USING (launch_id) WHERE metric LIKE ? AND value ORDER BY 1", f"%{metric}.sum")
+        for space, op, metric in (
+            ("local", "load", "local_op_ld"),
+            ("local", "store", "local_op_st"),
+            ("global", "atomic", "op_red"),
+        ):
+            traced = rows(
+                recorded("lanes", PATTERNS),
+                "SELECT kernel, sum(sectors) FROM site_summary WHERE space = ? AND op = ? GROUP BY 1",
+                space,
+                op,
+            )
+            counted = rows(
+                recorded("exact", PATTERNS),
+                "SELECT kernel, value FROM launch_metric JOIN launch_summary USING (launch_id) WHERE metric LIKE ? AND value ORDER BY 1",
+                f"%{metric}.sum",
+            )
             self.assertEqual((traced, len(traced)), (counted, 2))
 
     @needs_ncu
@@ -153,7 +242,53 @@ class Lanes(harness.GpuTest):
         random = traced_wavefronts(recorded("lanes", SHARED))
         self.assertEqual(sum(map(len, random)), 1500)
         self.assertEqual(random, ncu_wavefronts(SHARED))
-        self.assertEqual(traced_wavefronts(recorded("lanes", PATTERNS), "transpose%"), ncu_wavefronts(workload("patterns", "transpose_tile", "transpose_padded")))
+        self.assertEqual(
+            traced_wavefronts(recorded("lanes", PATTERNS), "transpose%"),
+            ncu_wavefronts(workload("patterns", "transpose_tile", "transpose_padded")),
+        )
+
+    def test_atomics_on_one_address_equal_the_counters(self):
+        traced = "SELECT sum(sectors) FROM site_summary WHERE op = 'atomic' GROUP BY launch_id ORDER BY launch_id"
+        counted = """SELECT sum(value) FROM launch_metric WHERE metric LIKE '%_op_atom.sum' OR metric LIKE '%_op_red.sum'
+                     GROUP BY launch_id HAVING sum(value) ORDER BY launch_id"""
+        expected = [(163840,), (5120,), (163840,), (163840,)]
+        self.assertEqual(
+            [
+                rows(recorded("lanes", CONTENTION), traced),
+                rows(recorded("exact", CONTENTION), counted),
+            ],
+            [expected] * 2,
+        )
+        ours, theirs = (
+            rows(recorded("lanes", ATOMICS), traced),
+            rows(recorded("exact", ATOMICS), counted),
+        )
+        self.assertEqual((len(ours), len(theirs)), (60, 60))
+        # Over many lines, L1 now and then takes a sector twice.
+        more = sorted(hardware - trace for (trace,), (hardware,) in zip(ours, theirs))
+        self.assertEqual(more[:-3], [0] * 57)
+        self.assertLessEqual(more[-1], 2)
+
+    def test_sectors_of_asynchronous_copies_equal_the_counters(self):
+        sql = "SELECT load_sectors FROM launch_summary ORDER BY seq"
+        self.assertEqual(rows(recorded("lanes", ASYNC), sql), rows(recorded("lean", ASYNC), sql))
+        self.assertEqual(
+            rows(recorded("lanes", CONTENTION), FIGURES),
+            rows(recorded("exact", CONTENTION), FIGURES),
+        )
+
+    @needs_ncu
+    def test_wavefronts_of_asynchronous_copies_equal_ncus(self):
+        traced = [
+            [sites[pc] for pc in sorted(sites)]
+            for sites in traced_wavefronts(recorded("lanes", COPIES))
+        ]
+        self.assertEqual([len(sites) for sites in traced], [100] * 4)
+        self.assertEqual(traced, ncu_wavefronts_in_order(COPIES))
+
+    def test_the_analysis_costs_a_request_as_the_patch_does(self):
+        for command in (RANDOM, SHARED, ATOMICS, ASYNC, PATTERNS):
+            self.assertEqual(sample_codec.miscosted(recorded("lanes", command)), [], command)
 
     def test_causes(self):
         sites = document("explain", recorded("lanes", PATTERNS))["sites"]
@@ -164,14 +299,28 @@ class Lanes(harness.GpuTest):
             sql = "SELECT DISTINCT kernel, line, source FROM site_summary WHERE space = 'global' AND file LIKE '%/lines.cu'"
             found = rows(self.unchanged("lanes", command), sql)
             shift = 13 if "shifted" in command[0].name else 0
-            self.assertLessEqual({("first_kernel", 9 + shift), ("static_kernel", 9 + shift), ("first_kernel", 14 + shift)}, {row[:2] for row in found}, command)
+            self.assertLessEqual(
+                {
+                    ("first_kernel", 9 + shift),
+                    ("static_kernel", 9 + shift),
+                    ("first_kernel", 14 + shift),
+                },
+                {row[:2] for row in found},
+                command,
+            )
             if not shift:
                 self.assertIn(("first_kernel", 9, "return in[i * 2];"), found)
-        self.assertEqual(rows(recorded("lanes", LINES[0]), "SELECT line FROM site_summary WHERE op = 'atomic'"), [(19,)])
+        self.assertEqual(
+            rows(recorded("lanes", LINES[0]), "SELECT line FROM site_summary WHERE op = 'atomic'"),
+            [(19,)],
+        )
 
     def test_a_full_table_is_reported(self):
         db = self.unchanged("lanes", SHARED, "--table-size", 16)
-        self.assertEqual(rows(db, "SELECT DISTINCT status, reason, load_sectors FROM launch_summary"), [("lost", "table_full", None)])
+        self.assertEqual(
+            rows(db, "SELECT DISTINCT status, reason, load_sectors FROM launch_summary"),
+            [("lost", "table_full", None)],
+        )
 
     def test_two_modes_are_joined(self):
         kernels = document("report", recorded("counters,lanes", PATTERNS))["kernels"]
@@ -186,15 +335,38 @@ class Predictions(harness.GpuTest):
                 predicted = expected.totals(sites, bad, space, op, kind)
                 self.assertEqual(predicted, expected.totals(sites, fixed, space, op))
                 if space == "global" and op != "atomic":
-                    self.assertEqual([(predicted[0],)], rows(recorded("counters", PATTERNS), f"SELECT {op}_sectors FROM launch_summary WHERE kernel = ?", fixed))
+                    self.assertEqual(
+                        [(predicted[0],)],
+                        rows(
+                            recorded("counters", PATTERNS),
+                            f"SELECT {op}_sectors FROM launch_summary WHERE kernel = ?",
+                            fixed,
+                        ),
+                    )
 
     def test_predicted_equals_measured_for_new_blocks(self):
         sites = document("explain", recorded("lanes", FILL))["sites"]
-        self.assertEqual(sorted(site["fixes"][0]["kind"] for site in sites), ["block_shape", "swap_dimensions"])
+        self.assertEqual(
+            sorted(site["fixes"][0]["kind"] for site in sites), ["block_shape", "swap_dimensions"]
+        )
         for fix in (site["fixes"][0] for site in sites):
-            fixed = recorded("counters,lanes", workload("matrix_fill", 32, 32, *fix["block"][:2]), "-k", "store_by_rows")
-            self.assertEqual(rows(fixed, "SELECT sectors, lines FROM site_summary"), [(fix["predicted_sectors"], fix["predicted_lines"])])
-            self.assertEqual(rows(fixed, "SELECT DISTINCT store_sectors FROM launch_summary WHERE status = 'measured'"), [(fix["predicted_sectors"],)])
+            fixed = recorded(
+                "counters,lanes",
+                workload("matrix_fill", 32, 32, *fix["block"][:2]),
+                "-k",
+                "store_by_rows",
+            )
+            self.assertEqual(
+                rows(fixed, "SELECT sectors, lines FROM site_summary"),
+                [(fix["predicted_sectors"], fix["predicted_lines"])],
+            )
+            self.assertEqual(
+                rows(
+                    fixed,
+                    "SELECT DISTINCT store_sectors FROM launch_summary WHERE status = 'measured'",
+                ),
+                [(fix["predicted_sectors"],)],
+            )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 """Every instruction has nvdisasm's chain of inlined calls, and its line is the user's own in it."""
+
 import os
 import pathlib
 import re
@@ -9,15 +10,18 @@ import unittest
 
 BUILD = pathlib.Path(os.environ["SECTORLENS_BUILD"])
 UNIT = BUILD / "tests/unit"
-NVDISASM = (shutil.which(os.environ.get("NVDISASM", "nvdisasm"))
-            or shutil.which(BUILD / "fetched-tools/bin/nvdisasm"))
+NVDISASM = shutil.which(os.environ.get("NVDISASM", "nvdisasm")) or shutil.which(
+    BUILD / "fetched-tools/bin/nvdisasm"
+)
 
 
 def ours(cubin):
     text = subprocess.check_output([UNIT / "print_lines", cubin], text=True)
     rows = (line.split("\t") for line in text.splitlines())
     return {
-        (function, int(offset)): [(os.path.normpath(file), int(line)) for line, file in zip(places[::2], places[1::2])]
+        (function, int(offset)): [
+            (os.path.normpath(file), int(line)) for line, file in zip(places[::2], places[1::2])
+        ]
         for function, offset, *places in rows
     }
 
@@ -48,8 +52,14 @@ class Lines(unittest.TestCase):
                     self.assertGreater(len(chains), 8)
                     if variant != "debug":  # a header's function in a helper in a kernel
                         self.assertGreaterEqual(max(map(len, chains)), 1 + 3)
-                    self.assertEqual([], [(place, found.get(place), line)
-                                          for place, line in expected.items() if found.get(place) != line][:5])
+                    self.assertEqual(
+                        [],
+                        [
+                            (place, found.get(place), line)
+                            for place, line in expected.items()
+                            if found.get(place) != line
+                        ][:5],
+                    )
 
 
 if __name__ == "__main__":
