@@ -63,7 +63,7 @@ function(nvcc output source)
   file(MAKE_DIRECTORY "${folder}")
   file(GLOB headers "${PROJECT_SOURCE_DIR}/workloads/*.h" "${PROJECT_SOURCE_DIR}/common/warp.h"
        "${PROJECT_SOURCE_DIR}/common/sampling.h" "${PROJECT_SOURCE_DIR}/collector/lanes/patch_*.h"
-       "${PROJECT_SOURCE_DIR}/collector/lanes/table.h")
+       "${PROJECT_SOURCE_DIR}/collector/lanes/table.h" "${PROJECT_SOURCE_DIR}/tests/gpu/*.h")
   if(SECTORLENS_WERROR)
     set(strict --Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror)
   endif()

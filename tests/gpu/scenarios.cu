@@ -1,6 +1,4 @@
-/* Things that real programs do to a profiler, one for each argument that main takes.
- * Every launch of `touch` stores 8 sectors for each of its blocks, so a count that lands on the
- * wrong launch shows. */
+/* Things that real programs do to a profiler, one for each argument that main takes. */
 #include <cooperative_groups.h>
 #include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
@@ -8,18 +6,9 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <map>
-#include <string>
 #include <thread>
 
-#include "workloads/workload.h"
-
-constexpr int threads = 64;
-static float *buffer;
-
-__global__ void touch(float *out) {
-    out[blockIdx.x * blockDim.x + threadIdx.x] = 1;
-}
+#include "tests/gpu/scenario.h"
 
 namespace other {
 template <int value> __global__ void fill(float *out) {
@@ -81,20 +70,8 @@ __global__ void add_one(int *a, int *b, int *c) {
     atomicAdd(c, 1);
 }
 
-static void allocate() {
-    CHECK(cudaMalloc(&buffer, 1 << 20));
-}
-static void launch(unsigned blocks, cudaStream_t stream = nullptr) {
-    touch<<<blocks, threads, 0, stream>>>(buffer);
-}
 static void report(const char *what, cudaError_t result) {
     printf("%s: %s\n", what, cudaGetErrorName(result));
-}
-
-static cudaStream_t new_stream() {
-    cudaStream_t stream;
-    CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    return stream;
 }
 
 static void launch_calls() {
@@ -127,14 +104,6 @@ static void streams() {
     }
     for (std::thread &worker : workers)
         worker.join();
-}
-
-static cudaGraphExec_t end_capture(cudaStream_t stream) {
-    cudaGraph_t graph;
-    cudaGraphExec_t exec;
-    CHECK(cudaStreamEndCapture(stream, &graph));
-    CHECK(cudaGraphInstantiate(&exec, graph, 0));
-    return exec;
 }
 
 /* A chain of 2, 3 and 4 blocks, launched twice; then 5 beside 6. Plain launches have 1, 7 and 8. */
@@ -315,11 +284,5 @@ int main(int argc, char **argv) {
         {"memory_kinds", memory_kinds}, {"effects", effects},      {"forks", forks},
         {"lingers", lingers},           {"unflushed", unflushed},  {"killed", [] { die(SIGKILL); }},
         {"one", [] { launch(1); }},     {"late_stray", late_stray}};
-    allocate();
-    for (int i = 1; i < argc; i++) {
-        scenarios.at(argv[i])();
-        finish_launches();
-        printf("%s: done\n", argv[i]);
-    }
-    return 0;
+    return run_scenarios(argc, argv, scenarios);
 }
