@@ -31,9 +31,16 @@ if(SECTORLENS_LANES)
   find_sanitizer()
   find_program(CONDA NAMES micromamba mamba conda)
   if(NOT SANITIZER_HEADERS AND CONDA)
+    # A library of CUDA 13 does not work with the drivers that a toolkit of CUDA 12 is used with.
+    file(STRINGS "${CUDA_HEADERS}/cuda.h" is_cuda_12 REGEX "^#define CUDA_VERSION 12")
+    if(is_cuda_12)
+      set(version 12.9)
+    else()
+      set(version 13.1)
+    endif()
     message(STATUS "Fetching conda-forge's cuda-sanitizer-api")
     execute_process(COMMAND "${CONDA}" create --yes --quiet --no-deps --prefix "${fetched}"
-                            --override-channels --channel conda-forge cuda-sanitizer-api=13.1
+                            --override-channels --channel conda-forge cuda-sanitizer-api=${version}
                     TIMEOUT 300 OUTPUT_QUIET)
     find_sanitizer()
   endif()

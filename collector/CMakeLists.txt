@@ -19,10 +19,11 @@ target_link_libraries(vendor PUBLIC schema)
 
 add_library(collector MODULE inject.c instrument.c
             program/calls.c program/graphs.c program/kernels.c program/nvtx.c
-            tracking/contexts.c tracking/launches.c tracking/rejection.c tracking/selection.c
+            tracking/contexts.c tracking/faults.c tracking/keeper.c tracking/launches.c
+            tracking/rejection.c tracking/selection.c tracking/stalls.c tracking/waits.c
             origins/addr2line.c origins/frames.c origins/native.c origins/origins.c origins/python.c
             origins/resolver.c origins/stack.c
-            counters/counters.c)
+            counters/batch.c counters/counters.c)
 target_link_libraries(collector PRIVATE collector_pure vendor)
 target_link_options(collector PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
                     LINKER:-z,nodelete LINKER:--as-needed)

@@ -11,7 +11,9 @@
 #include "collector/origins/origins.h"
 #include "collector/program/nvtx_filter.h"
 #include "collector/tracking/contexts.h"
+#include "collector/tracking/keeper.h"
 #include "common/command.h"
+#include "common/utf8.h"
 
 struct options options;
 atomic_bool collecting;
@@ -56,12 +58,11 @@ static void describe_run(struct run_row *run) {
     static char host[HOST_NAME_MAX + 1];
     static char command[16384];
     static char flags[16384];
-    int version = 0;
+    int version = driver_version();
     int64_t identity[] = {getpid(), now_ns()};
     gethostname(host, sizeof host);
     read_command_line(command, sizeof command);
     options_describe(flags, sizeof flags);
-    driver.cuDriverGetVersion(&version);
     *run = (struct run_row){
         .token = id_from_hash(hash_bytes(hash_text(hash_text(0, host), options.recording), identity,
                                          sizeof identity)),
@@ -71,15 +72,17 @@ static void describe_run(struct run_row *run) {
         .recording = options.recording,
         .mode = mode_names[options.modes[0]],
         .host = host,
-        .command = command,
-        .options = flags};
+        .command = utf8_mend(command),
+        .options = utf8_mend(flags)};
 }
 
 static void finish(void) {
     if (!atomic_exchange(&collecting, false))
         return;
     int saved_errno = errno;
+    keeper_stop_draining();
     bool sound = contexts_finish();
+    keeper_stop();
     kernels_suggest_name_base();
     origins_finish();
     journal_close(sound);
@@ -112,6 +115,7 @@ static void start(void) {
     pthread_atfork(NULL, NULL, stop_in_child);
     if (options.stacks)
         origins_start();
+    keeper_start(run.command);
     atexit(finish);
     collecting = true;
 }

@@ -20,24 +20,40 @@ enum graph_rows {
     GRAPH_NODES_REPORTED, /* the instrument adds them during the call, with launch_add_node */
 };
 
-/* All functions but `subscribe` run with the device's lock held and the context current. None of
- * them touches the database. */
+/* All functions but `subscribe` run with the device's lock held and the context current, on one of
+ * the program's threads or on the keeper's. None of them touches the database. */
 struct instrument {
     size_t launch_state_size; /* of each launch's `state`, which starts as zeros */
 
+    /* Why measuring can keep a kernel from ever ending; NULL if it cannot. */
+    const char *stall_cause;
+
     /* Loads the library, has it pass the program's calls to calls.h, and describes it in `run`. */
     bool (*subscribe)(struct run_row *run, struct error *error);
+
     enum graph_rows (*graph_rows)(struct context *context, const struct graph *graph);
     /* A capture is about to begin (`graph` is NULL), or a graph to be instantiated. */
     void (*expect_graph)(struct context *context, const struct graph *graph);
+    /* A stream is about to wait for a value in memory, which later work may be what sets. May be
+     * NULL. */
+    void (*expect_hold)(struct context *context);
+
     /* Returns NULL when the call will be measured, or the reason why it cannot be. */
     const char *(*before)(struct context *context, struct call *call);
     /* In place of `before`, for a call that must not be measured. */
     void (*pass_over)(struct context *context, struct call *call);
-    /* Ends a call that `before` accepted. */
-    void (*after)(struct context *context, struct call *call, bool launched);
-    /* Gives the pending launches their figures. Also called after a fault, to save what it can. */
+    /* Ends a call that `before` accepted, or that `pass_over` marked as carried. Corrects `*code`,
+     * the driver's, if measuring hid it. */
+    void (*after)(struct context *context, struct call *call, int *code);
+    /* Follows `after` once the launches are pending, and may correct what the program is told. May
+     * be NULL. */
+    void (*returning)(struct context *context, struct call *call, int *result);
+
+    /* Gives the pending launches, which have ended, their figures. Also called after a fault, to
+     * save what it can. */
     void (*drain)(struct context *context);
+    /* Figures are growing old: drains what it can without waiting for anything that still runs. */
+    void (*catch_up)(struct context *context);
     /* The context is about to be destroyed, and has no pending launches. */
     void (*release)(struct context *context);
 };

@@ -1,14 +1,14 @@
 #include "collector/journal.h"
 
 #include <inttypes.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "collector/threads.h"
+#include "common/utf8.h"
 #include "schema/writer.h"
 
 #define TICK (200 * MILLISECOND)
@@ -16,6 +16,7 @@
 #define QUEUE_BYTES ((size_t)16 << 20) /* the bound on waiting rows */
 #define LOCK_WARNING (3 * SECOND)
 #define LOCK_PATIENCE_AT_EXIT (8 * SECOND)
+#define DISK_PATIENCE (20 * SECOND) /* for a write that neither ends nor fails */
 #define PROGRESS_DELAY (2 * SECOND)
 #define MAX_EVENTS 1000
 #define DROPPED 1 /* the ticket of a row that has not been queued in any state */
@@ -36,18 +37,13 @@ static struct {
     bool hurry, stalled, show_progress;
     struct run_end end;
     int64_t launches, events;
-    const char *warned[16];
-    struct error *open_error;
+    const char *warned[32];
+    struct error open_error;
 } journal = {.lock = PTHREAD_MUTEX_INITIALIZER,
              .work = PTHREAD_COND_INITIALIZER,
              .done = PTHREAD_COND_INITIALIZER,
              .first_ticket = DROPPED + 1,
              .written_ticket = DROPPED + 1};
-
-static void wait_until(pthread_cond_t *condition, int64_t deadline) {
-    struct timespec time = {deadline / SECOND, deadline % SECOND};
-    pthread_cond_clockwait(condition, &journal.lock, CLOCK_MONOTONIC, &time);
-}
 
 static void empty(struct queue *queue) {
     for (size_t i = 0; i < queue->count; i++)
@@ -117,13 +113,14 @@ static bool write_batch(struct scribe *scribe) {
 
 static void *write_rows(void *writer) {
     struct scribe scribe = {.writer = writer, .started = now_ns(), .last_success = now_ns()};
-    bool going = writer_write(writer, NULL, 0, NULL, journal.open_error) != WRITE_FAILED;
+    bool going = writer_write(writer, NULL, 0, NULL, &journal.open_error) != WRITE_FAILED;
     pthread_mutex_lock(&journal.lock);
+    going &= journal.state == OPENING;
     journal.state = going ? OPEN : CLOSED;
     pthread_cond_broadcast(&journal.done);
     while (going) {
         if (journal.state == OPEN && (!journal.hurry || journal.stalled))
-            wait_until(&journal.work, now_ns() + TICK);
+            wait_until(&journal.work, &journal.lock, now_ns() + TICK);
         going = write_batch(&scribe);
     }
     journal.state = CLOSED;
@@ -138,27 +135,28 @@ static void *write_rows(void *writer) {
 bool journal_open(const char *path, const struct run_row *run, bool show_progress,
                   struct error *error) {
     struct writer *writer = writer_new(path, run);
-    sigset_t all;
-    sigset_t program;
     journal.state = OPENING;
-    journal.open_error = error;
     journal.show_progress = show_progress;
-    sigfillset(&all); /* the program's signals are not ours, and SIGXFSZ must not end it */
-    pthread_sigmask(SIG_SETMASK, &all, &program);
-    bool started = writer && pthread_create(&journal.thread, NULL, write_rows, writer) == 0;
-    pthread_sigmask(SIG_SETMASK, &program, NULL);
-    if (!started) {
+    if (!writer || !thread_start(&journal.thread, write_rows, writer)) {
         journal.state = CLOSED;
         writer_free(writer);
         return fail(error, "cannot start the thread that writes %s", path);
     }
+    int64_t deadline = now_ns() + DISK_PATIENCE;
     pthread_mutex_lock(&journal.lock);
-    while (journal.state == OPENING)
-        pthread_cond_wait(&journal.done, &journal.lock);
+    while (journal.state == OPENING && now_ns() < deadline)
+        wait_until(&journal.done, &journal.lock, deadline);
+    bool answered = journal.state != OPENING;
     bool open = journal.state == OPEN;
-    pthread_mutex_unlock(&journal.lock);
     if (!open)
-        pthread_join(journal.thread, NULL);
+        journal.state = CLOSED;
+    pthread_mutex_unlock(&journal.lock);
+    if (!answered)
+        return fail(error, "cannot open %s: its disk does not answer", path);
+    if (!open) {
+        *error = journal.open_error;
+        thread_join(journal.thread, DISK_PATIENCE);
+    }
     return open;
 }
 
@@ -168,13 +166,21 @@ static void hurry(void) {
     journal.hurry = true;
 }
 
+static void wait_for_room(void) {
+    int64_t deadline = now_ns() + DISK_PATIENCE;
+    while (journal.filling.bytes > QUEUE_BYTES && journal.state == OPEN && !journal.stalled) {
+        wait_until(&journal.done, &journal.lock, deadline);
+        journal.stalled |= now_ns() >= deadline;
+    }
+}
+
 uint64_t journal_post(struct row *row, uint64_t replaces) {
     struct queue *queue = &journal.filling;
     bool is_launch = row->type == ROW_LAUNCH;
     uint64_t ticket = 0;
     pthread_mutex_lock(&journal.lock);
-    while (is_launch && queue->bytes > QUEUE_BYTES && journal.state == OPEN && !journal.stalled)
-        pthread_cond_wait(&journal.done, &journal.lock);
+    if (is_launch && queue->bytes > QUEUE_BYTES)
+        wait_for_room();
     if (journal.state == OPEN && replaces >= journal.first_ticket) {
         ticket = replaces;
         queue->bytes -= row_weight(&queue->rows[ticket - journal.first_ticket]);
@@ -199,7 +205,7 @@ uint64_t journal_post(struct row *row, uint64_t replaces) {
 }
 
 static char *copy(const char *text) {
-    return text ? strdup(text) : NULL;
+    return text ? utf8_mend(strdup(text)) : NULL;
 }
 
 void journal_event(const char *kind, int64_t seq, const char *call, const char *code,
@@ -229,6 +235,11 @@ static bool first_warning(const char *code) {
     return first;
 }
 
+void journal_say(const char *code, const char *text) {
+    dprintf(STDERR_FILENO, "sectorlens: %s.\n", text);
+    journal_event("warning", 0, NULL, code, text);
+}
+
 void journal_warn(const char *code, const char *format, ...) {
     if (!first_warning(code))
         return;
@@ -237,17 +248,16 @@ void journal_warn(const char *code, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    dprintf(STDERR_FILENO, "sectorlens: %s.\n", text);
-    journal_event("warning", 0, NULL, code, text);
+    journal_say(code, text);
 }
 
-void journal_flush(void) {
-    int64_t deadline = now_ns() + 2 * SECOND;
+void journal_flush(int64_t patience) {
+    int64_t deadline = now_ns() + patience;
     pthread_mutex_lock(&journal.lock);
     uint64_t wanted = journal.first_ticket + journal.filling.count;
     while (journal.state == OPEN && journal.written_ticket < wanted && now_ns() < deadline) {
         hurry();
-        wait_until(&journal.done, deadline);
+        wait_until(&journal.done, &journal.lock, deadline);
     }
     pthread_mutex_unlock(&journal.lock);
 }
@@ -260,6 +270,6 @@ void journal_close(bool finished) {
     journal.end.finished = finished;
     pthread_cond_signal(&journal.work);
     pthread_mutex_unlock(&journal.lock);
-    if (open)
-        pthread_join(journal.thread, NULL);
+    if (open && !thread_join(journal.thread, DISK_PATIENCE))
+        journal_warn("disk_hangs", "the disk does not answer, so the recording is unfinished");
 }

@@ -18,11 +18,14 @@ uint64_t journal_post(struct row *row, uint64_t replaces);
 void journal_event(const char *kind, int64_t seq, const char *call, const char *code,
                    const char *detail);
 
-/* Says it on standard error and in the recording, once for each `code`, which is a constant. */
+/* Says it on standard error and in the recording. */
+void journal_say(const char *code, const char *text);
+
+/* The same, but only once for each `code`, which is a constant. */
 PRINTF_LIKE(2) void journal_warn(const char *code, const char *format, ...);
 
-/* Waits a moment for what was posted to reach the file, because the program may be about to die. */
-void journal_flush(void);
+/* Waits for what was posted to reach the file, because the program may be about to die. */
+void journal_flush(int64_t patience);
 
 void journal_close(bool finished);
 

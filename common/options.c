@@ -23,6 +23,7 @@ enum option_id {
     NVTX,
     FROM_START,
     PEERS,
+    PATIENCE,
     TABLE,
     STACKS,
     PROGRESS,
@@ -42,6 +43,7 @@ const struct option_name option_names[OPTION_COUNT] = {
     [NVTX] = {"nvtx-include", "SECTORLENS_NVTX_INCLUDE", ";"},
     [FROM_START] = {"profile-from-start", "SECTORLENS_PROFILE_FROM_START"},
     [PEERS] = {"peer-kernels", "SECTORLENS_PEER_KERNELS"},
+    [PATIENCE] = {"patience", "SECTORLENS_PATIENCE"},
     [TABLE] = {"table-size", "SECTORLENS_TABLE_SIZE"},
     [STACKS] = {"stacks", "SECTORLENS_STACKS"},
     [PROGRESS] = {"progress", "SECTORLENS_PROGRESS"},
@@ -153,6 +155,7 @@ bool expand_path(const char *pattern, char path[PATH_MAX], struct error *error) 
 bool options_read(struct options *options, struct error *error) {
     *options = (struct options){.count = INT64_MAX,
                                 .per_shape = INT64_MAX,
+                                .patience = 8,
                                 .table_size = 1 << 17,
                                 .profile_from_start = true,
                                 .progress = true};
@@ -165,6 +168,7 @@ bool options_read(struct options *options, struct error *error) {
            read_number(SKIP, 0, INT64_MAX, &options->skip, error) &&
            read_number(COUNT, 1, INT64_MAX, &options->count, error) &&
            read_number(PER_SHAPE, 1, INT64_MAX, &options->per_shape, error) &&
+           read_number(PATIENCE, 1, 86400, &options->patience, error) &&
            read_number(TABLE, 16, 1 << 24, &options->table_size, error) &&
            read_switch(FROM_START, &options->profile_from_start, error) &&
            read_switch(PEERS, &options->peer_kernels, error) &&

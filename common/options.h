@@ -19,6 +19,7 @@ struct options {
     int64_t skip;
     int64_t count;      /* INT64_MAX: no limit */
     int64_t per_shape;  /* INT64_MAX: no limit */
+    int64_t patience;   /* seconds, for a kernel that may be waiting for something */
     int64_t table_size; /* entries in the device table of lanes mode */
     bool profile_from_start;
     bool peer_kernels; /* measure kernels that wait for other GPUs */
@@ -36,7 +37,7 @@ struct option_name {
     const char *joiner; /* between the values of a repeated flag; NULL if it takes only one */
 };
 
-#define OPTION_COUNT 16
+#define OPTION_COUNT 17
 extern const struct option_name option_names[OPTION_COUNT];
 
 /* Reads the environment. The caller frees `options->kernel`, also after a failure. */

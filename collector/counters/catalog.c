@@ -1,6 +1,7 @@
 #include "collector/counters/catalog.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "collector/counters/plan.h"
@@ -29,10 +30,44 @@ const struct older_name older_names[] = {
 };
 const size_t older_name_count = COUNT_OF(older_names);
 
-CUpti_Profiler_Host_Object *catalog_open(const char *chip) {
+CUpti_Profiler_Host_Object *catalog_open(const struct chip *chip, struct error *error) {
     CUPTI_PARAMS(CUpti_Profiler_Host_Initialize_Params, host,
-                 .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip);
-    return cupti.cuptiProfilerHostInitialize(&host) == CUPTI_SUCCESS ? host.pHostObject : NULL;
+                 .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip->name,
+                 .pCounterAvailabilityImage = chip->availability);
+    CUptiResult result = cupti.cuptiProfilerHostInitialize(&host);
+    if (result && error)
+        fail(error, "%s does not know the chip '%s' (%s, error %d)", cupti.path, chip->name,
+             cupti_error_name(result), result);
+    return result ? NULL : host.pHostObject;
+}
+
+/* NULL if there is none. It lasts as long as the process. */
+static const uint8_t *read_availability(void) {
+    CUPTI_PARAMS(CUpti_Profiler_GetCounterAvailability_Params, image, .ctx = NULL);
+    if (cupti.cuptiProfilerGetCounterAvailability(&image))
+        return NULL;
+    uint8_t *bytes = image.pCounterAvailabilityImage = malloc(image.counterAvailabilityImageSize);
+    if (bytes && !cupti.cuptiProfilerGetCounterAvailability(&image))
+        return bytes;
+    free(bytes);
+    return NULL;
+}
+
+/* Reading the availability image needs the counters to be free, so only a chip that CUPTI does not
+ * know by name is asked for it. */
+CUptiResult catalog_chip_of(int device, struct chip *chip) {
+    CUPTI_PARAMS(CUpti_Profiler_Initialize_Params, start, .pPriv = NULL);
+    CUPTI_PARAMS(CUpti_Device_GetChipName_Params, name, .deviceIndex = (size_t)device);
+    CUptiResult result = cupti.cuptiProfilerInitialize(&start);
+    if (result)
+        return result;
+    bool named = !cupti.cuptiDeviceGetChipName(&name) && name.pChipName;
+    *chip = (struct chip){.name = named ? name.pChipName : ""};
+    CUpti_Profiler_Host_Object *host = catalog_open(chip, NULL);
+    if (!host)
+        chip->availability = read_availability();
+    catalog_close(host);
+    return CUPTI_SUCCESS;
 }
 
 void catalog_close(CUpti_Profiler_Host_Object *host) {
@@ -93,15 +128,15 @@ static void consider(void *data, const char *name, const char *suffix) {
     }
 }
 
-bool catalog_refuse(const char *chip, const char *name, struct error *error) {
+bool catalog_refuse(const struct chip *chip, const char *name, struct error *error) {
     struct search search = {{name, MIN(strcspn(name, "."), MAX_METRIC_NAME)},
                             {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
-    CUpti_Profiler_Host_Object *host = catalog_open(chip);
+    CUpti_Profiler_Host_Object *host = catalog_open(chip, NULL);
     catalog_each(host, consider, &search);
     catalog_close(host);
     for (size_t i = 0; i < older_name_count; i++)
         consider(&search, older_names[i].name, "");
     consider(&search, THREAD_COUNT_METRIC, "");
-    return fail(error, "%s has no metric '%s'; the nearest are %s, %s and %s", chip, name,
+    return fail(error, "%s has no metric '%s'; the nearest are %s, %s and %s", chip->name, name,
                 search.names[0], search.names[1], search.names[2]);
 }

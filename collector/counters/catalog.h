@@ -12,15 +12,19 @@ struct older_name {
 extern const struct older_name older_names[];
 extern const size_t older_name_count;
 
-/* NULL if CUPTI does not know the chip. */
-CUpti_Profiler_Host_Object *catalog_open(const char *chip);
+/* NULL if CUPTI does not take the chip; `error` may be NULL. */
+CUpti_Profiler_Host_Object *catalog_open(const struct chip *chip, struct error *error);
 void catalog_close(CUpti_Profiler_Host_Object *host);
+
+/* Starts the profiler's target side, and describes the chip of a device whose context is current
+ * or, with less, of one that has none. */
+CUptiResult catalog_chip_of(int device, struct chip *chip);
 
 /* Calls `visit` with each metric's base name, and the suffix that it takes by default. */
 void catalog_each(CUpti_Profiler_Host_Object *host,
                   void (*visit)(void *data, const char *name, const char *suffix), void *data);
 
 /* Words the error for a name that `chip` lacks, with the nearest known ones. Returns false. */
-bool catalog_refuse(const char *chip, const char *name, struct error *error);
+bool catalog_refuse(const struct chip *chip, const char *name, struct error *error);
 
 #endif

@@ -1,10 +1,13 @@
-/* The counters, lean and exact modes: decides when the profiler runs, and matches its ranges to
- * launches. */
-#include <math.h>
+/* The counters, lean and exact modes: decides when the profiler runs, and with which ranges.
+ *
+ * While it runs, CUPTI runs kernels one at a time, and waits without limit for each and for all
+ * that came before it. So it is started only on an idle GPU, and unmeasured launches stop it. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/counters/session.h"
+#include "collector/counters/batch.h"
+#include "collector/counters/catalog.h"
+#include "collector/counters/echo.h"
 #include "collector/journal.h"
 #include "collector/program/calls.h"
 #include "collector/tracking/rejection.h"
@@ -21,6 +24,12 @@
  * pauses, pushed ranges are worth their inflated durations. */
 #define PAUSES_BEFORE_USER_RANGES 8
 
+/* A pause costs as much as counting this many launches that are not wanted. */
+#define LAUNCHES_WORTH_A_PAUSE 50
+
+/* For launches that are not measured, when only a timely drain depends on their end. */
+#define DRAIN_PATIENCE SECOND
+
 #define RETRY_DELAY (5 * SECOND)
 
 /* A device's counters serve one context at a time. */
@@ -29,23 +38,15 @@ struct counters {
     struct session session;
     struct context *holder;
     unsigned full_batches, pauses;
+    unsigned carried; /* launches in a row that took a range for nothing */
     bool large;
-    bool has_graphs;
-    bool spoiled;  /* the session has miscounted, and may go on doing so */
-    bool cautious; /* one has: sessions hold no more ranges than they are sized for */
+    bool needs_user_ranges; /* for graphs, launches from the device, or after a miscount */
+    bool spoiled;           /* the session has miscounted, and may go on doing so */
+    bool cautious;          /* one has: sessions hold no more ranges than they are sized for */
     size_t largest_graph;
     const char *trouble; /* why launches are being skipped */
     int64_t retry_at;
 };
-
-/* A launch's place in its batch. */
-struct ranges {
-    uint32_t first, count;
-};
-
-static struct ranges *ranges_of(const struct launch *launch) {
-    return launch->state;
-}
 
 static void post_metric(CUdevice device, size_t position, const struct planned_metric *metric) {
     struct row row = {
@@ -65,18 +66,21 @@ static const char *give_up(struct counters *counters, CUptiResult result) {
 static void make_plan(struct counters *counters, CUdevice device) {
     static const struct planned_metric threads = {THREAD_COUNT_METRIC, NO_FIGURE, true};
     struct error error;
-    const char *chip;
-    CUptiResult result = cupti_chip(device, &chip);
+    struct chip chip;
+    CUptiResult result = catalog_chip_of(device, &chip);
     if (result) {
         give_up(counters, result);
         return;
     }
     const struct plan *plan = counters->plan =
-        plan_new(chip, options.modes[0], options.metrics, &error);
+        plan_new(&chip, options.modes[0], options.metrics, &error);
     if (!plan) {
-        counters->trouble = "bad_metrics";
+        CUpti_Profiler_Host_Object *host = catalog_open(&chip, NULL);
+        counters->trouble = host ? "bad_metrics" : "unknown_chip";
         counters->retry_at = INT64_MAX;
-        journal_warn(counters->trouble, "%s; measuring nothing", error.text);
+        journal_warn(counters->trouble, "%s; measuring nothing%s", error.text,
+                     host ? "" : ". Set SECTORLENS_CUPTI to a newer CUPTI, or use --mode lanes");
+        catalog_close(host);
         return;
     }
     for (size_t i = 0; i < plan->count + plan->thread_count; i++)
@@ -85,7 +89,7 @@ static void make_plan(struct counters *counters, CUdevice device) {
         journal_warn(
             "replay",
             "these metrics take %zu passes on %s, so each kernel is replayed, which is much slower",
-            plan->passes, chip);
+            plan->passes, chip.name);
 }
 
 /* NULL, with `*reason` set, while the device's counters cannot be used. */
@@ -125,6 +129,12 @@ static size_t free_bytes(void) {
     return driver.cuMemGetInfo(&available, &total) == CUDA_SUCCESS ? available : 0;
 }
 
+static size_t session_size(const struct counters *counters) {
+    if (counters->plan->replay)
+        return MAX(REPLAY_SESSION, counters->largest_graph);
+    return counters->large ? LARGE_SESSION : SMALL_SESSION;
+}
+
 /* Leaves a running session of the kind that is now wanted, with room for the next call. */
 static CUptiResult make_ready(struct counters *counters, struct context *context) {
     struct session *session = &counters->session;
@@ -137,10 +147,8 @@ static CUptiResult make_ready(struct counters *counters, struct context *context
         context_drain(context);
     }
     bool user_ranges =
-        !replay && (counters->has_graphs || counters->pauses >= PAUSES_BEFORE_USER_RANGES);
-    size_t size = replay            ? MAX(REPLAY_SESSION, counters->largest_graph)
-                  : counters->large ? LARGE_SESSION
-                                    : SMALL_SESSION;
+        !replay && (counters->needs_user_ranges || counters->pauses >= PAUSES_BEFORE_USER_RANGES);
+    size_t size = session_size(counters);
     if (counters->holder != context || session->user_ranges != user_ranges ||
         session->size != size || counters->spoiled) {
         close_session(counters);
@@ -154,13 +162,37 @@ static CUptiResult make_ready(struct counters *counters, struct context *context
     return session_start(session);
 }
 
+/* CUPTI reports a fault as any other failure. */
+static bool has_faulted(struct context *context) {
+    return context->fault || (!context_is_idle(context) && context->fault);
+}
+
 static const char *get_going(struct counters *counters, struct context *context) {
     CUptiResult result = make_ready(counters, context);
-    if (result && !context->fault && context_synchronize(context)) {
+    if (result && !has_faulted(context)) {
         close_session(counters);
         return give_up(counters, result);
     }
-    return context->fault || result ? "after_fault" : NULL;
+    return context->fault ? "after_fault" : NULL;
+}
+
+/* Whether work that is not measured may be on the GPU. */
+static bool has_other_work(const struct context *context) {
+    return context->unwatched || context->held;
+}
+
+static bool other_work_ends(struct context *context, int64_t patience) {
+    return !has_other_work(context) || context_wait_idle(context, patience);
+}
+
+/* Replay hides the driver's error from the program, takes every node of a graph, and counts nothing
+ * of what a graph runs of its own accord. */
+static const char *obstacle_to_replay(const struct call *call) {
+    if (!call->graph)
+        return rejection_is_certain(call) ? "over_limit" : NULL;
+    if (call->graph->excluded)
+        return "kernel_filter";
+    return !call->graph->counted || graph_launches_graphs(call->graph) ? "dynamic_graph" : NULL;
 }
 
 static const char *before(struct context *context, struct call *call) {
@@ -168,122 +200,106 @@ static const char *before(struct context *context, struct call *call) {
     struct counters *counters = contexts_capturing() ? NULL : counters_of(context, &reason);
     if (!counters)
         return reason;
-    if (counters->plan->replay &&
-        rejection_is_certain(call)) /* replay would hide the driver's error */
-        return "over_limit";
-    counters->has_graphs |= call->is_graph;
-    if (context->unwatched &&
-        !context_synchronize(context)) /* their traffic must not be counted here */
-        return "after_fault";
-    if ((reason = get_going(counters, context)))
+    const struct plan *plan = counters->plan;
+    counters->needs_user_ranges |= call->is_graph || call_launches_from_device(call);
+    counters->carried = 0;
+    if (plan->replay)
+        reason = obstacle_to_replay(call);
+    if (!reason && has_other_work(context)) /* its traffic must not be counted here */
+        reason = call_wait_for_earlier_work(call);
+    if (!reason)
+        reason = get_going(counters, context);
+    if (reason)
         return reason;
-    call->replays = counters->plan->replay ? MAX(counters->plan->passes, 1) : 0;
+    if (plan->replay && plan->passes > 1)
+        echo_hold();
     CUptiResult result =
         counters->session.user_ranges ? session_push(&counters->session) : CUPTI_SUCCESS;
     return result ? give_up(counters, result) : NULL;
 }
 
-static void after(struct context *context, struct call *call, bool launched) {
+static void after(struct context *context, struct call *call, int *code) {
     struct session *session = &held_by(context)->session;
     if (session->user_ranges)
         session_pop(session);
-    if (!launched) {
+    /* Replay reports a fault as an unknown error. It has run the GPU dry, so this does not wait. */
+    if (*code == CUDA_ERROR_UNKNOWN && session->plan->replay) {
+        int state = (int)driver.cuCtxSynchronize();
+        *code = driver_error_is_fault(state) ? state : *code;
+    }
+    if (!*code)
+        batch_add(session, call);
+    else
         session->used += session->user_ranges; /* a refused launch makes no automatic range */
-        return;
-    }
-    for (size_t i = 0; i < call->launches->count; i++) {
-        struct launch *launch = &call->launches->items[i];
-        bool sum_of_nodes = launch->row.kind == KIND_GRAPH && !session->user_ranges;
-        ranges_of(launch)->first = (uint32_t)session->used;
-        ranges_of(launch)->count = sum_of_nodes ? (uint32_t)call->graph->count : 1;
-        session->used += ranges_of(launch)->count;
-    }
 }
 
-static void pass_over(struct context *context, struct call *call) {
-    (void)call;
-    struct counters *counters = held_by(context);
-    if (!counters || !counters->session.running || contexts_capturing())
+static void returning(struct context *context, struct call *call, int *result) {
+    const struct counters *counters = context->device->state;
+    if (!counters->plan->replay)
         return;
-    counters->pauses += !counters->session.user_ranges;
-    if (!counters->session.user_ranges ||
-        (context_drain_is_due(context) && context_reached(context, context->peer_marker)))
+    if (!*result && context_wait_idle(context, options.patience * SECOND))
+        context_drain(context);
+    echo_release(*result ? 1 : counters->plan->passes);
+    if (call->faulted) /* without replay, the launch would have returned before the fault */
+        *result = CUDA_SUCCESS;
+}
+
+/* Stopping waits for the whole GPU, so old figures wait for work that is not measured. */
+static void catch_up(struct context *context) {
+    if (context_wait_for_pending(context, 0) && other_work_ends(context, DRAIN_PATIENCE))
         context_drain(context);
 }
 
-static bool adds_up(const char *metric) {
-    size_t length = strlen(metric);
-    return length > 4 && strcmp(metric + length - 4, ".sum") == 0;
+/* Under --per-shape, measured launches and others alternate at first. The others have been run
+ * alone before, in that very shape, so they can take a range that is thrown away. */
+static bool is_repeat(const struct call *call) {
+    const char *reason = call->launches->count ? call->launches->items->row.reason : NULL;
+    return !call->is_graph && reason && strcmp(reason, "per_shape_limit") == 0;
 }
 
-static bool read_values(const struct session *session, const struct launch *launch,
-                        double *values) {
-    const struct plan *plan = session->plan;
-    memset(values, 0, plan->count * sizeof *values);
-    for (size_t range = ranges_of(launch)->first;
-         range < ranges_of(launch)->first + ranges_of(launch)->count; range++) {
-        double part[MAX_METRICS];
-        if (session_read(session, range, part))
-            return false;
-        for (size_t i = 0; i < plan->count; i++)
-            values[i] += ranges_of(launch)->count == 1 || adds_up(plan->names[i]) ? part[i] : NAN;
-    }
-    return true;
-}
-
-static void fill_in(const struct session *session, struct launch *launch) {
-    const struct plan *plan = session->plan;
-    struct launch_row *row = &launch->row;
-    double values[MAX_METRICS];
-    if (!read_values(session, launch, values))
+static void pass_over(struct context *context, struct call *call) {
+    struct counters *counters = held_by(context);
+    if (!counters || !counters->session.running || contexts_capturing())
         return;
-    for (size_t i = 0; i < plan->figure_count; i++)
-        if (values[i] >= 0 && values[i] < (double)INT64_MAX) /* false for NaN */
-            row->figures[plan->metrics[i].figure] = llround(values[i]);
-    if (row->figures[LOAD_SECTORS] == UNKNOWN && row->figures[DURATION_NS] == UNKNOWN) {
-        row->reason = "no_values";
+    const struct session *session = &counters->session;
+    if (session->user_ranges) {
+        if (context_drain_is_due(context))
+            catch_up(context);
         return;
     }
-    values[plan->count] = row->kind == KIND_GRAPH
-                              ? NAN
-                              : (double)volume(row->shape.grid) * (double)volume(row->shape.block);
-    size_t extra = plan->count + plan->thread_count - plan->figure_count;
-    if (extra && (row->values = malloc(extra * sizeof *values))) {
-        memcpy(row->values, values + plan->figure_count, extra * sizeof *values);
-        row->first_value = (uint16_t)plan->figure_count;
-        row->value_count = (uint16_t)extra;
-    }
-    row->status = STATUS_MEASURED;
-    row->reason = NULL;
-    row->requests_source = plan->requests_source;
-    row->duration_inflated = session->user_ranges;
+    call->carried = is_repeat(call) && !session->plan->replay &&
+                    session->used < session->capacity &&
+                    counters->carried++ < LAUNCHES_WORTH_A_PAUSE && !context_drain_is_due(context);
+    if (call->carried)
+        return;
+    counters->pauses += !is_repeat(call);
+    context_drain(context);
 }
 
 static void drain(struct context *context) {
     struct counters *counters = held_by(context);
-    size_t ranges;
+    size_t ranges = 0;
     if (!counters || !counters->session.running || context->fault) /* CUPTI drops the batch */
         return;
     struct session *session = &counters->session;
-    CUptiResult result = session_stop(session, &ranges);
-    if (result && !context_synchronize(context))
+    if (session->user_ranges && !other_work_ends(context, options.patience * SECOND))
         return;
-    /* Ranges carry no launch's name. With one too many or too few, none can be trusted. */
-    for (size_t i = 0; !result && i < context->pending.count; i++) {
-        if (ranges == session->used)
-            fill_in(session, &context->pending.items[i]);
-        else
-            context->pending.items[i].row.reason = "range_mismatch";
-    }
-    if (result || ranges != session->used)
+    CUptiResult result = session_stop(session, &ranges);
+    if (result && has_faulted(context))
+        return;
+    if (result || !batch_fill_in(session, ranges, &context->pending)) {
+        /* The first miscount may come from filling the session up; the second cannot. */
+        counters->needs_user_ranges |= counters->cautious || ranges == session->used;
         counters->spoiled = counters->cautious = true;
+    }
     session_clear(session);
 }
 
 static enum graph_rows graph_rows(struct context *context, const struct graph *graph) {
     const struct counters *counters = context->device->state;
     bool replay = counters && counters->plan && counters->plan->replay;
-    return replay && graph->ordered && graph->count ? GRAPH_NODES_PLANNED : GRAPH_TOTAL;
+    return replay && graph->ordered && graph_enabled_nodes(graph) ? GRAPH_NODES_PLANNED
+                                                                  : GRAPH_TOTAL;
 }
 
 /* A range must not be open during a capture, and a session must not change inside a graph launch.
@@ -292,9 +308,10 @@ static void expect_graph(struct context *context, const struct graph *graph) {
     const char *reason;
     struct counters *counters = graph ? counters_of(context, &reason) : NULL;
     if (counters && !graph->peer) {
-        counters->has_graphs = true;
+        counters->needs_user_ranges = true;
         counters->largest_graph = MAX(counters->largest_graph, graph->count);
-        get_going(counters, context);
+        if (other_work_ends(context, options.patience * SECOND))
+            get_going(counters, context);
     } else if (!graph) {
         context_drain(context);
     }
@@ -306,12 +323,21 @@ static void release(struct context *context) {
         close_session(counters);
 }
 
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
+    if (id != CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+        calls_context_ends(resource->context);
+    } else if (collecting) {
+        const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
+        kernels_module_loaded(module->pCubin, module->cubinSize);
+    }
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data) {
     (void)unused;
     const CUpti_CallbackData *call = data;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-        calls_context_ends(((const CUpti_ResourceData *)data)->context);
+        on_resource(id, data);
     else
         calls_observe(&(struct api_call){
             domain == CUPTI_CB_DOMAIN_RUNTIME_API, call->callbackSite == CUPTI_API_ENTER, id,
@@ -320,16 +346,18 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
 }
 
 static bool subscribe(struct run_row *run, struct error *error) {
+    static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+                                                 CUPTI_CBID_RESOURCE_MODULE_LOADED};
     CUpti_SubscriberHandle subscriber;
     if (!cupti_load(error))
         return false;
     run->library = cupti.path;
     run->library_version = cupti.version;
     CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_callback, NULL);
-    result = result ? result : cupti.cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
-    result = result ? result
-                    : cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                                                CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    if (!result)
+        result = cupti.cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+    for (size_t i = 0; !result && i < COUNT_OF(resources); i++)
+        result = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
     for (size_t i = 0; !result && i < runtime_call_count; i++) /* an older CUPTI lacks some */
         cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, runtime_call_ids[i]);
     if (result)
@@ -338,13 +366,17 @@ static bool subscribe(struct run_row *run, struct error *error) {
 }
 
 const struct instrument counters_instrument = {
-    .launch_state_size = sizeof(struct ranges),
+    .launch_state_size = sizeof(struct place),
+    .stall_cause = "the counter modes run measured kernels alone and wait for them",
     .subscribe = subscribe,
     .graph_rows = graph_rows,
     .expect_graph = expect_graph,
+    .expect_hold = context_drain,
     .before = before,
     .pass_over = pass_over,
     .after = after,
+    .returning = returning,
     .drain = drain,
+    .catch_up = catch_up,
     .release = release,
 };

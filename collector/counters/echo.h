@@ -1,5 +1,9 @@
 /* Replay runs a kernel once for each pass, and the driver prints the kernel's printf output every
- * time. This holds that output back during a replayed launch, and lets one copy through. */
+ * time. This holds that output back during a replayed launch, and lets one copy through.
+ *
+ * Swapping the program's `stdout` is the least that works. Left alone, the GPU tests' scenario
+ * `effects` prints 21 lines for 3 on Hopper, and CUPTI has no setting for it. Redirecting file
+ * descriptor 1 would take other threads' output too, which test_echo forbids. */
 #ifndef SECTORLENS_ECHO_H
 #define SECTORLENS_ECHO_H
 

@@ -57,13 +57,25 @@ static void forget_config(struct plan *plan) {
     plan->passes = 0;
 }
 
+static void list_names(struct plan *plan) {
+    plan->blocks_position = plan->name_count = plan->count;
+    for (size_t i = 0; i < plan->count; i++) {
+        plan->names[i] = plan->metrics[i].name;
+        if (strcmp(plan->names[i], plan->blocks_metric) == 0)
+            plan->blocks_position = i;
+    }
+    if (plan->blocks_position == plan->count)
+        plan->names[plan->name_count++] = plan->blocks_metric;
+}
+
 /* Builds the configuration for the plan's metrics. Returns its passes, or 0 if a name is unknown.
  */
 static size_t configure(struct plan *plan) {
     forget_config(plan);
-    plan->host = catalog_open(plan->chip);
+    list_names(plan);
+    plan->host = catalog_open(&plan->chip, NULL);
     CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, add, .pHostObject = plan->host,
-                 .ppMetricNames = plan->names, .numMetrics = plan->count);
+                 .ppMetricNames = plan->names, .numMetrics = plan->name_count);
     CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, size, .pHostObject = plan->host);
     if (!plan->host || cupti.cuptiProfilerHostConfigAddMetrics(&add) ||
         cupti.cuptiProfilerHostGetConfigImageSize(&size) ||
@@ -89,7 +101,7 @@ static struct planned_metric *try_add(struct plan *plan, const char *name, const
     for (size_t i = 0; i < plan->count; i++)
         if (strcmp(plan->metrics[i].name, metric->name) == 0)
             return &plan->metrics[i];
-    plan->names[plan->count++] = metric->name;
+    plan->count++;
     size_t passes = configure(plan);
     if (passes && passes <= most_passes)
         return metric;
@@ -133,7 +145,7 @@ static bool add_named(struct plan *plan, struct slice given, struct error *error
     for (size_t i = 0; !metric && i < COUNT_OF(suffixes); i++)
         metric = try_add(plan, name, suffixes[i], SIZE_MAX);
     if (!metric)
-        return catalog_refuse(plan->chip, name, error);
+        return catalog_refuse(&plan->chip, name, error);
     metric->requested = true;
     return true;
 }
@@ -152,6 +164,17 @@ static bool add_requested(struct plan *plan, const char *list, struct error *err
     return true;
 }
 
+/* The first costs nothing; any counter in the SM makes each launch slower to measure. */
+static bool choose_blocks_metric(struct plan *plan, struct error *error) {
+    static const char *const candidates[] = {"gr__ctas_launched.sum", "sm__ctas_launched.sum"};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+        plan->blocks_metric = candidates[i];
+        if (configure(plan))
+            return true;
+    }
+    return fail(error, "CUPTI has no counter of blocks for %s", plan->chip.name);
+}
+
 /* The time model's counters give way to requested ones, rather than make kernels replay. */
 static bool choose(struct plan *plan, enum mode mode, const char *requested, struct error *error) {
     static const unsigned one_pass_groups[MODE_COUNT][3] = {
@@ -168,20 +191,19 @@ static bool choose(struct plan *plan, enum mode mode, const char *requested, str
     plan->replay = true;
     add_standard(plan, ALWAYS | COUNTS | (mode == MODE_EXACT ? EXACT_ONLY : 0), SIZE_MAX);
     return add_requested(plan, requested, error) &&
-           (configure(plan) || fail(error, "CUPTI has no sector counters for %s", plan->chip));
+           (configure(plan) || fail(error, "CUPTI has no sector counters for %s", plan->chip.name));
 }
 
-struct plan *plan_new(const char *chip, enum mode mode, const char *requested,
+struct plan *plan_new(const struct chip *chip, enum mode mode, const char *requested,
                       struct error *error) {
     struct plan *plan = calloc(1, sizeof *plan);
     if (!plan) {
         fail(error, "out of memory");
         return NULL;
     }
-    snprintf(plan->chip, sizeof plan->chip, "%s", chip);
-    plan->host = catalog_open(chip);
-    if (plan->host ? choose(plan, mode, requested, error)
-                   : fail(error, "%s does not know the chip '%s'", cupti.path, chip))
+    plan->chip = *chip;
+    plan->host = catalog_open(chip, error);
+    if (plan->host && choose_blocks_metric(plan, error) && choose(plan, mode, requested, error))
         return plan;
     plan_free(plan);
     return NULL;

@@ -13,7 +13,7 @@
 #define THREAD_COUNT_METRIC "launch__thread_count"
 
 struct plan {
-    char chip[32];
+    struct chip chip;
     size_t count;        /* of CUPTI's metrics; THREAD_COUNT_METRIC would follow them */
     size_t figure_count; /* the first ones, which have a column of their own */
     struct planned_metric {
@@ -21,7 +21,11 @@ struct plan {
         enum figure figure;
         bool requested;
     } metrics[MAX_METRICS];
+    /* What CUPTI is asked for: the metrics, and one that counts blocks unless it is among them. */
     const char *names[MAX_METRICS];
+    size_t name_count;
+    const char *blocks_metric;
+    size_t blocks_position;
     bool thread_count;
     bool replay;
     const char *requests_source; /* NULL in lean mode */
@@ -32,7 +36,8 @@ struct plan {
 };
 
 /* The mode's metrics and those in `requested`, a list as for --metrics. NULL on failure. */
-struct plan *plan_new(const char *chip, enum mode mode, const char *requested, struct error *error);
+struct plan *plan_new(const struct chip *chip, enum mode mode, const char *requested,
+                      struct error *error);
 void plan_free(struct plan *plan);
 
 #endif

@@ -21,7 +21,7 @@ static void keep_blank_image(struct session *session) {
 static CUptiResult make_image(struct session *session) {
     CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, size,
                  .pRangeProfilerObject = session->profiler, .pMetricNames = session->plan->names,
-                 .numMetrics = session->plan->count, .maxNumOfRanges = session->capacity,
+                 .numMetrics = session->plan->name_count, .maxNumOfRanges = session->capacity,
                  .maxNumRangeTreeNodes = (uint32_t)session->capacity);
     CUptiResult result = cupti.cuptiRangeProfilerGetCounterDataSize(&size);
     if (result)
@@ -116,7 +116,7 @@ CUptiResult session_read(const struct session *session, size_t range, double *va
     CUPTI_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, evaluate,
                  .pHostObject = session->plan->host, .pCounterDataImage = session->image,
                  .counterDataImageSize = session->image_size, .rangeIndex = range,
-                 .ppMetricNames = session->plan->names, .numMetrics = session->plan->count,
+                 .ppMetricNames = session->plan->names, .numMetrics = session->plan->name_count,
                  .pMetricValues = values);
     return cupti.cuptiProfilerHostEvaluateToGpuValues(&evaluate);
 }

@@ -13,6 +13,7 @@ struct span {
 
 struct elf {
     struct span file, headers, section_names, symbols, symbol_names;
+    struct span symbol_sections; /* for those whose number does not fit in the symbol */
     size_t section_count;
 };
 
@@ -60,14 +61,34 @@ static bool open_elf(struct elf *elf, struct span file) {
     element(file, 0, &header, sizeof header);
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
         return false;
-    *elf = (struct elf){.file = file,
-                        .headers = part(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr))};
-    elf->section_count = elf->headers.size / sizeof(Elf64_Shdr);
-    elf->section_names = section(elf, header.e_shstrndx);
+    /* From 65,280 sections on, about 13,000 kernels, the first section's header has their number.
+     */
+    Elf64_Shdr first;
+    element(part(file, header.e_shoff, sizeof first), 0, &first, sizeof first);
+    uint64_t count = header.e_shnum ? header.e_shnum : MIN(first.sh_size, file.size);
+    *elf = (struct elf){.file = file, .headers = part(file, header.e_shoff, count * sizeof first)};
+    elf->section_count = elf->headers.size / sizeof first;
+    elf->section_names =
+        section(elf, header.e_shstrndx == SHN_XINDEX ? first.sh_link : header.e_shstrndx);
     size_t symbols = section_named(elf, ".symtab");
     elf->symbols = section(elf, symbols);
     elf->symbol_names = section(elf, section_header(elf, symbols).sh_link);
+    for (size_t i = 1; i < elf->section_count; i++)
+        if (section_header(elf, i).sh_type == SHT_SYMTAB_SHNDX &&
+            section_header(elf, i).sh_link == symbols)
+            elf->symbol_sections = section(elf, i);
     return true;
+}
+
+/* The number of the section that holds symbol `index`; 0 if none does. */
+static uint32_t home_of(const struct elf *elf, size_t index) {
+    Elf64_Sym symbol;
+    uint32_t extended;
+    element(elf->symbols, index, &symbol, sizeof symbol);
+    if (symbol.st_shndx != SHN_XINDEX)
+        return symbol.st_shndx < SHN_LORESERVE ? symbol.st_shndx : 0;
+    element(elf->symbol_sections, index, &extended, sizeof extended);
+    return extended;
 }
 
 static int by_name(const void *left, const void *right) {
@@ -96,7 +117,8 @@ static void read_functions(struct cubin *cubin, const struct elf *elf) {
     size_t capacity = 0;
     Elf64_Sym symbol;
     for (size_t i = 0; element(elf->symbols, i, &symbol, sizeof symbol); i++) {
-        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_value || !symbol.st_shndx ||
+        uint32_t home = home_of(elf, i);
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_value || !home ||
             !reserve(&cubin->functions, &capacity, cubin->function_count, sizeof *cubin->functions))
             continue;
         char *name = strdup(string_at(elf->symbol_names, symbol.st_name));
@@ -104,8 +126,8 @@ static void read_functions(struct cubin *cubin, const struct elf *elf) {
             continue;
         struct cubin_function *function = &cubin->functions[cubin->function_count++];
         *function = (struct cubin_function){.name = name,
-                                            .size = section_header(elf, symbol.st_shndx).sh_size,
-                                            .section = symbol.st_shndx,
+                                            .size = section_header(elf, home).sh_size,
+                                            .section = home,
                                             .is_kernel = symbol.st_other & STO_CUDA_ENTRY};
         find_copies(function, section(elf, function->section));
     }
@@ -118,7 +140,7 @@ static void read_variables(struct cubin *cubin, const struct elf *elf) {
     Elf64_Sym symbol;
     for (size_t i = 0; element(elf->symbols, i, &symbol, sizeof symbol); i++) {
         const char *home =
-            string_at(elf->section_names, section_header(elf, symbol.st_shndx).sh_name);
+            string_at(elf->section_names, section_header(elf, home_of(elf, i)).sh_name);
         bool is_variable =
             symbol.st_size && (strstr(home, ".nv.global") || strcmp(home, ".nv.constant3") == 0);
         if (is_variable &&
@@ -146,8 +168,9 @@ static void read_lines(struct cubin *cubin, const struct elf *elf) {
         for (size_t i = 0; element(table, i, &entry, kinds[kind].size); i++)
             if (element(elf->symbols, ELF64_R_SYM(entry.r_info), &symbol, sizeof symbol) &&
                 reserve(&relocations, &capacity, count, sizeof *relocations))
-                relocations[count++] = (struct relocation){
-                    entry.r_offset, symbol.st_value + (uint64_t)entry.r_addend, symbol.st_shndx};
+                relocations[count++] =
+                    (struct relocation){entry.r_offset, symbol.st_value + (uint64_t)entry.r_addend,
+                                        home_of(elf, ELF64_R_SYM(entry.r_info))};
     }
     if (count)
         line_table_read(&cubin->lines, program.bytes, program.size, relocations, count);

@@ -36,9 +36,14 @@ static SanitizerResult clear(struct device_table *table) {
     const struct table_copy *copy = &table->copy;
     SanitizerResult result = sanitizer.sanitizerMemset(
         table->on_device + kept, 0, offset_of(table, PART_SAMPLES) - kept, table->stream);
+    if (!result &&
+        copy->sample_count) /* or one that is claimed but not written would pass for whole */
+        result =
+            sanitizer.sanitizerMemset(table->on_device + offset_of(table, PART_SAMPLES), 0,
+                                      copy->sample_count * sizeof *copy->samples, table->stream);
     memset(copy->crossings, 0,
            MIN(copy->header->crossing_count, TABLE_CROSSINGS) * sizeof *copy->crossings);
-    table->tags = 0;
+    table->tags = FIRST_TAG;
     table->load = (struct table_load){0};
     return result ? result : sanitizer.sanitizerStreamSynchronize(table->stream);
 }
@@ -49,10 +54,9 @@ void table_clear(struct device_table *table) {
 }
 
 /* Pages that are never fetched into take no memory. */
-static bool make_copy(struct device_table *table, CUdevice device) {
+static bool make_copy(struct device_table *table, const struct device *device) {
     char *bytes = calloc(1, offset_of(table, PART_END));
-    bool from_hopper =
-        driver_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= HOPPER;
+    bool from_hopper = device->generation >= HOPPER;
     if (!bytes)
         return false;
     table->copy =
@@ -92,7 +96,7 @@ static SanitizerResult make_on_device(struct device_table *table, CUcontext cont
 SanitizerResult table_make(struct device_table *table, const struct context *context) {
     while (INT64_C(1) << table->entries_log2 < options.table_size)
         table->entries_log2++;
-    if (!make_copy(table, context->device->ordinal))
+    if (!make_copy(table, context->device))
         return SANITIZER_ERROR_OUT_OF_MEMORY;
     SanitizerResult result = make_on_device(table, context->handle);
     if (result)

@@ -6,6 +6,9 @@
 #include "collector/lanes/modules.h"
 #include "collector/lanes/share.h"
 
+/* An entry that a running kernel has claimed, but not yet filled in, has the tag 0. */
+#define FIRST_TAG 1
+
 /* What the host knows of the table. Sums and visits are fetched only if a launch was probing. */
 struct table_copy {
     struct table_header *header; /* and, in the same allocation, the rest as on the device */
@@ -29,7 +32,7 @@ struct device_table {
     Sanitizer_StreamHandle stream; /* our own, so that a drain waits for nothing else */
     uint32_t entries_log2;
     struct table_copy copy;
-    uint32_t tags;          /* used since the last drain */
+    uint32_t tags;          /* the next one: calls since the last drain have those before it */
     struct table_load load; /* of those calls */
     bool in_graph;
     size_t graph_entries, largest_graph_entries;

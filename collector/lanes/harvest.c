@@ -278,6 +278,8 @@ static void keep_trace(const struct traced_launch *traced) {
     row->trace_id = choice.id;
     row->status = STATUS_MEASURED;
     row->reason = NULL;
+    if (trace->child_grids > 0)
+        launch_includes_children(traced->launch);
     if (!choice.is_new) {
         drop_sites(trace);
         return;

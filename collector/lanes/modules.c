@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "collector/collector.h"
 #include "collector/journal.h"
@@ -55,16 +56,42 @@ static SanitizerResult add_patches(CUcontext context) {
                 : sanitizer.sanitizerAddPatches(patch_fatbin, context);
 }
 
-static SanitizerResult patch(const struct module *module) {
-    SanitizerResult result = SANITIZER_SUCCESS;
-    if (!map_find(&contexts_with_patches, (uintptr_t)module->context)) {
-        result = add_patches(module->context);
-        if (!result)
-            map_obtain(&contexts_with_patches, (uintptr_t)module->context, sizeof(uint64_t));
+static SanitizerResult add_patches_once(CUcontext context) {
+    if (map_find(&contexts_with_patches, (uintptr_t)context))
+        return SANITIZER_SUCCESS;
+    SanitizerResult result = add_patches(context);
+    if (!result)
+        map_obtain(&contexts_with_patches, (uintptr_t)context, sizeof(uint64_t));
+    else if (driver_version() / 1000 < CUDA_VERSION / 1000)
+        journal_warn("patch_failed",
+                     "the driver, which supports CUDA %d, cannot load a patch that was built with "
+                     "CUDA %d (%s): build sectorlens with a toolkit of the driver's version",
+                     driver_version() / 1000, CUDA_VERSION / 1000, sanitizer_error_name(result));
+    return result;
+}
+
+/* Only global accesses are needed. An older library lacks the newest instructions as a matter of
+ * course, and the user is told of any other that is refused. */
+static SanitizerResult choose_instructions(CUmodule module) {
+    for (size_t i = 0; i < COUNT_OF(patches); i++) {
+        int instruction = patches[i].instruction;
+        SanitizerResult result =
+            sanitizer.sanitizerPatchInstructions(instruction, module, patches[i].callback);
+        if (result && instruction == SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS)
+            return result;
+        if (result && instruction < BULK_COPY_SHARED_TO_GLOBAL)
+            journal_warn("patch_incomplete",
+                         "%s refuses to patch %s accesses (%s), so traces lack them",
+                         sanitizer_path, patches[i].callback + strlen("sectorlens_"),
+                         sanitizer_error_name(result));
     }
-    for (size_t i = 0; !result && i < COUNT_OF(patches); i++)
-        result = sanitizer.sanitizerPatchInstructions(patches[i].instruction, module->handle,
-                                                      patches[i].callback);
+    return SANITIZER_SUCCESS;
+}
+
+static SanitizerResult patch(const struct module *module) {
+    SanitizerResult result = add_patches_once(module->context);
+    if (!result)
+        result = choose_instructions(module->handle);
     return result ? result : sanitizer.sanitizerPatchModule(module->handle);
 }
 
@@ -228,17 +255,19 @@ const struct code *module_code_at(const struct code *kernel, uint64_t pc) {
 }
 
 const struct code *module_child_code_at(const struct code *kernel, uint64_t pc) {
-    struct module *home = kernel->module;
+    const struct module *home = kernel->module;
     const struct code *code = module_code_at(kernel, pc);
     pthread_mutex_lock(&list_lock);
     for (const struct module *module = modules; module && !code; module = module->next)
         if (module->context == home->context && module->launched)
             code = code_in(module, pc);
     pthread_mutex_unlock(&list_lock);
-    if (code || home->unloaded || home->all_located)
-        return code;
-    for (size_t i = 0; i < home->cubin.function_count; i++)
-        locate(&home->code[i]);
-    home->all_located = true;
-    return code_in(home, pc);
+    return code;
+}
+
+void module_locate_all(struct module *module) {
+    for (size_t i = 0; module->code && !module->all_located && i < module->cubin.function_count;
+         i++)
+        locate(&module->code[i]);
+    module->all_located = true;
 }

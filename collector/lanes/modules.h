@@ -55,6 +55,10 @@ void module_note_variables(struct module *module, int64_t now);
 /* A kernel that is being launched; this also learns where its callees are. NULL if unknown. */
 struct code *module_kernel(struct module *module, const char *name);
 
+/* Before a launch that may start any of its kernels from the device. The Sanitizer API is asked
+ * here, inside its callback, rather than by a harvest on our own thread or during the exit. */
+void module_locate_all(struct module *module);
+
 /* The function, of those that `kernel` may call, that holds `pc`. NULL if there is none. */
 const struct code *module_code_at(const struct code *kernel, uint64_t pc);
 

@@ -53,13 +53,17 @@ enum role {
     INSTANTIATE,
     UPDATE_GRAPH,
     EDIT_GRAPH,
+    EDIT_KERNEL_NODE,
+    ENABLE_NODE,
     DESTROY_GRAPH,
     PROFILER_START,
     PROFILER_STOP,
     UNLOAD,
     RELEASE_DEVICE,
+    RESET_DEVICE,
     DESTROY_CONTEXT,
     ASK_FOR_CONTEXT,
+    HOLD,
     WAIT,
     COPY,
     FREE
@@ -81,18 +85,21 @@ static const struct {
     {"cuStreamEndCapture", END_CAPTURE},
     {"cuGraphInstantiate", INSTANTIATE},
     {"cuGraphExecUpdate", UPDATE_GRAPH},
-    {"cuGraphExecKernelNodeSet", EDIT_GRAPH},
+    {"cuGraphExecKernelNodeSet", EDIT_KERNEL_NODE},
     {"cuGraphExecNodeSet", EDIT_GRAPH},
     {"cuGraphExecChildGraphNodeSet", EDIT_GRAPH},
-    {"cuGraphNodeSetEnabled", EDIT_GRAPH},
+    {"cuGraphNodeSetEnabled", ENABLE_NODE},
     {"cuGraphExecDestroy", DESTROY_GRAPH},
     {"cuProfilerStart", PROFILER_START},
     {"cuProfilerStop", PROFILER_STOP},
     {"cuModuleUnload", UNLOAD},
     {"cuLibraryUnload", UNLOAD},
-    {"cuDevicePrimaryCtxReset", RELEASE_DEVICE},
+    {"cuDevicePrimaryCtxRelease", RELEASE_DEVICE},
+    {"cuDevicePrimaryCtxReset", RESET_DEVICE},
     {"cuDevicePrimaryCtxGetState", ASK_FOR_CONTEXT},
     {"cuCtxDestroy", DESTROY_CONTEXT},
+    {"cuStreamWaitValue", HOLD},
+    {"cuStreamBatchMemOp", HOLD},
     {"cuCtxSynchronize", WAIT},
     {"cuStreamSynchronize", WAIT},
     {"cuEventSynchronize", WAIT},
@@ -185,10 +192,16 @@ static void driver_enter(const struct api_call *call, enum role role) {
     case ASK_FOR_CONTEXT: /* as PyTorch does before each backward pass */
         origins_expect_backward();
         break;
+    case HOLD:
+        context_expect_hold(call->context);
+        break;
     case UNLOAD:
         contexts_code_unloads();
         break;
     case RELEASE_DEVICE:
+        contexts_release_begins();
+        break;
+    case RESET_DEVICE:
         contexts_drain_device(*(const CUdevice *)call->arguments);
         break;
     case DESTROY_CONTEXT:
@@ -199,11 +212,31 @@ static void driver_enter(const struct api_call *call, enum role role) {
     }
 }
 
+/* The oldest forms of the call have no flags. */
+static uint64_t instantiation_flags(const struct api_call *call) {
+    if (strstr(call->name, "WithFlags"))
+        return ((const cuGraphInstantiateWithFlags_params *)call->arguments)->flags;
+    if (strstr(call->name, "WithParams"))
+        return ((const cuGraphInstantiateWithParams_params *)call->arguments)
+            ->instantiateParams->flags;
+    return 0;
+}
+
+/* The call's first version has a shorter struct, whose function is never NULL, so the members that
+ * it lacks are not read. */
+static void kernel_node_changed(const cuGraphExecKernelNodeSetParams_v2_params *edit) {
+    graphs_node_changed(edit->hGraphExec, edit->hNode, edit->nodeParams);
+}
+
 static void driver_succeeded(const struct api_call *call, enum role role) {
     const cuGraphInstantiateWithFlags_params *instantiate = call->arguments;
     const cuGraphExecUpdate_params *update = call->arguments; /* every edit begins with the exec */
+    const cuGraphNodeSetEnabled_params *enabling = call->arguments;
     switch (role) {
     case INSTANTIATE:
+        if (instantiation_flags(call) & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+            graphs_saw_device_graph();
+        graphs_destroyed(*instantiate->phGraphExec); /* one that went with its context */
         graphs_instantiated(*instantiate->phGraphExec, instantiate->hGraph);
         break;
     case UPDATE_GRAPH:
@@ -211,6 +244,12 @@ static void driver_succeeded(const struct api_call *call, enum role role) {
         break;
     case EDIT_GRAPH:
         graphs_edited(update->hGraphExec);
+        break;
+    case EDIT_KERNEL_NODE:
+        kernel_node_changed(call->arguments);
+        break;
+    case ENABLE_NODE:
+        graphs_node_enabled(enabling->hGraphExec, enabling->hNode, enabling->isEnabled);
         break;
     case DESTROY_GRAPH:
         graphs_destroyed(update->hGraphExec);
@@ -246,6 +285,8 @@ static void driver_leave(const struct api_call *call, enum role role) {
         launch_leave(call->name, result);
         return;
     }
+    if (role == RELEASE_DEVICE)
+        contexts_release_ends();
     bool capture_ended = *result == CUDA_SUCCESS ||
                          *result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
                          *result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
@@ -317,6 +358,10 @@ void calls_observe(const struct api_call *call) {
 
 bool calls_are_ours(void) {
     return thread.busy;
+}
+
+void calls_disown_thread(void) {
+    thread.busy = true;
 }
 
 void calls_context_ends(CUcontext context) {

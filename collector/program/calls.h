@@ -21,6 +21,9 @@ void calls_context_ends(CUcontext context);
 /* Whether this thread is in the collector's own code. */
 bool calls_are_ours(void);
 
+/* This thread is the collector's, so none of its calls is the program's. */
+void calls_disown_thread(void);
+
 /* The runtime's calls that can fail before they reach the driver. Both libraries use these ids. */
 extern const uint32_t runtime_call_ids[];
 extern const size_t runtime_call_count;

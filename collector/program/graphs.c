@@ -10,6 +10,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map graphs;
 static unsigned graph_count;
+static atomic_bool has_device_graphs;
 
 /* A graph's nodes and edges. Nodes are sorted by handle, and edges by their source. */
 struct topology {
@@ -68,13 +69,20 @@ static bool read_topology(struct topology *topology, CUgraph source) {
     return true;
 }
 
-static struct graph_node describe_node(const CUDA_KERNEL_NODE_PARAMS *given) {
+static struct graph_node describe_node(CUgraphNode handle, const CUDA_KERNEL_NODE_PARAMS *given) {
     CUfunction function = given->func ? given->func : (CUfunction)given->kern;
     return (struct graph_node){
+        .handle = handle,
         .kernel = kernel_of(function),
         .shape = {.grid = {given->gridDimX, given->gridDimY, given->gridDimZ},
                   .block = {given->blockDimX, given->blockDimY, given->blockDimZ}},
         .resources = resources_with(kernel_resources(function), given->sharedMemBytes)};
+}
+
+static void note_kernel(struct graph *graph, const struct kernel *kernel) {
+    graph->wanted |= kernel->wanted;
+    graph->excluded |= kernel->excluded;
+    graph->peer |= kernel->peer;
 }
 
 static void add_graph(struct graph *graph, CUgraph source);
@@ -85,11 +93,10 @@ static void add_node(struct graph *graph, const struct vertex *vertex) {
     if (vertex->type == CU_GRAPH_NODE_TYPE_KERNEL &&
         !driver.cuGraphKernelNodeGetParams(vertex->node, &node) &&
         reserve(&graph->nodes, &graph->capacity, graph->count, sizeof *graph->nodes)) {
-        graph->nodes[graph->count] = describe_node(&node);
-        const struct kernel *kernel = graph->nodes[graph->count].kernel;
-        graph->nodes[graph->count++].origin = origin_of_node(vertex->node, &kernel->row);
-        graph->wanted |= kernel->wanted;
-        graph->peer |= kernel->peer;
+        struct graph_node *added = &graph->nodes[graph->count++];
+        *added = describe_node(vertex->node, &node);
+        added->origin = origin_of_node(vertex->node, &added->kernel->row);
+        note_kernel(graph, added->kernel);
     } else if (vertex->type == CU_GRAPH_NODE_TYPE_GRAPH &&
                !driver.cuGraphChildGraphNodeGetGraph(vertex->node, &child)) {
         add_graph(graph, child);
@@ -157,12 +164,45 @@ void graphs_node_captured(CUstream stream, CUfunction function, struct origin or
         origins_keep_for_node(*last, &kernel_of(function)->row, origin);
 }
 
+size_t graph_enabled_nodes(const struct graph *graph) {
+    size_t enabled = 0;
+    for (size_t i = 0; i < graph->count; i++)
+        enabled += !graph->nodes[i].disabled;
+    return enabled;
+}
+
+bool graph_launches_from_device(const struct graph *graph) {
+    for (size_t i = 0; i < graph->count; i++)
+        if (graph->nodes[i].kernel->launches_from_device)
+            return true;
+    return false;
+}
+
+bool graph_launches_graphs(const struct graph *graph) {
+    return has_device_graphs && graph_launches_from_device(graph);
+}
+
+void graphs_saw_device_graph(void) {
+    has_device_graphs = true;
+}
+
+/* After an update, nodes still go by their first handles and stay disabled. The two graphs have the
+ * same topology, so in a chain the nodes pair up in order; elsewhere only their number is kept. */
+static void carry_over(struct graph *updated, const struct graph *old) {
+    for (size_t i = 0; i < MIN(updated->count, old->count); i++) {
+        updated->nodes[i].handle = old->nodes[i].handle;
+        updated->nodes[i].disabled = old->nodes[i].disabled;
+    }
+}
+
 void graphs_instantiated(CUgraphExec exec, CUgraph source) {
     struct graph read;
     char name[32];
     graph_read(&read, source);
     pthread_mutex_lock(&lock);
     struct graph *graph = map_obtain(&graphs, (uintptr_t)exec, sizeof *graph);
+    if (graph)
+        carry_over(&read, graph);
     free(graph ? graph->nodes : read.nodes);
     if (graph) {
         snprintf(name, sizeof name, "graph %u", graph_count += !graph->name);
@@ -176,8 +216,43 @@ void graphs_instantiated(CUgraphExec exec, CUgraph source) {
 void graphs_edited(CUgraphExec exec) {
     pthread_mutex_lock(&lock);
     struct graph *graph = map_find(&graphs, (uintptr_t)exec);
-    if (graph)
-        graph->ordered = graph->counted = false;
+    if (graph) {
+        graph->ordered = false;
+        graph->wanted = true;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+/* NULL for a node that is no kernel. */
+static struct graph_node *find_node(const struct graph *graph, CUgraphNode handle) {
+    for (size_t i = 0; graph && i < graph->count; i++)
+        if (graph->nodes[i].handle == handle)
+            return &graph->nodes[i];
+    return NULL;
+}
+
+void graphs_node_enabled(CUgraphExec exec, CUgraphNode node, bool enabled) {
+    pthread_mutex_lock(&lock);
+    struct graph_node *found = find_node(map_find(&graphs, (uintptr_t)exec), node);
+    if (found)
+        found->disabled = !enabled;
+    pthread_mutex_unlock(&lock);
+}
+
+void graphs_node_changed(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *given) {
+    struct graph_node changed = describe_node(node, given);
+    pthread_mutex_lock(&lock);
+    struct graph *graph = map_find(&graphs, (uintptr_t)exec);
+    struct graph_node *found = find_node(graph, node);
+    if (found) {
+        changed.disabled = found->disabled;
+        if (changed.kernel == found->kernel)
+            changed.origin = found->origin;
+        *found = changed;
+        note_kernel(graph, changed.kernel);
+    } else if (graph) {
+        graph->ordered = false;
+    }
     pthread_mutex_unlock(&lock);
 }
 

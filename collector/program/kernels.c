@@ -6,6 +6,7 @@
 
 #include "collector/collector.h"
 #include "collector/journal.h"
+#include "collector/lanes/cubin.h"
 #include "collector/program/names.h"
 #include "common/map.h"
 
@@ -25,10 +26,10 @@ static void describe(struct kernel *kernel, const char *mangled) {
         return;
     const char *name = filtered_name(&options.kernel, row->base_name, row->name);
     kernel->wanted = kernel_filter_matches(&options.kernel, name);
+    kernel->excluded = kernel_filter_excludes(&options.kernel, name);
     if (kernel->wanted)
         any_wanted = true;
-    else if (!kernel_filter_excludes(&options.kernel, name) &&
-             kernel_filter_matches(&options.kernel, row->name))
+    else if (!kernel->excluded && kernel_filter_matches(&options.kernel, row->name))
         any_wanted_if_demangled = true;
     kernel->peer = !options.peer_kernels && name_is_peer_kernel(mangled);
 }
@@ -41,16 +42,20 @@ void kernels_suggest_name_base(void) {
                      options.kernel.name);
 }
 
-const struct kernel *kernel_named(const char *mangled) {
-    if (!mangled)
-        return &unknown;
+/* NULL without memory. */
+static struct kernel *obtain(const char *mangled) {
     pthread_mutex_lock(&lock);
     struct kernel *kernel = map_obtain(&kernels, hash_text(0, mangled), sizeof *kernel);
     if (kernel && !kernel->row.base_name)
         describe(kernel, mangled);
     bool complete = kernel && kernel->row.base_name;
     pthread_mutex_unlock(&lock);
-    return complete ? kernel : &unknown;
+    return complete ? kernel : NULL;
+}
+
+const struct kernel *kernel_named(const char *mangled) {
+    const struct kernel *kernel = mangled ? obtain(mangled) : NULL;
+    return kernel ? kernel : &unknown;
 }
 
 const struct kernel *kernel_of(CUfunction handle) {
@@ -67,4 +72,26 @@ struct resources kernel_resources(CUfunction handle) {
         .registers = driver_function_attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS),
         .local_bytes = driver_function_attribute(function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
         .shared_bytes = driver_function_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)};
+}
+
+/* Such a module names the device runtime's calls among its symbols. */
+static bool can_launch(const void *cubin, size_t size) {
+    static const char *const calls[] = {"LaunchDevice", "cudaGraphLaunch"};
+    for (size_t i = 0; cubin && i < COUNT_OF(calls); i++)
+        if (memmem(cubin, size, calls[i], strlen(calls[i])))
+            return true;
+    return false;
+}
+
+void kernels_module_loaded(const void *cubin, size_t size) {
+    struct cubin read;
+    if (!can_launch(cubin, size))
+        return;
+    cubin_read(&read, cubin, size);
+    for (size_t i = 0; i < read.function_count; i++) {
+        struct kernel *kernel = read.functions[i].is_kernel ? obtain(read.functions[i].name) : NULL;
+        if (kernel)
+            kernel->launches_from_device = true;
+    }
+    cubin_free(&read);
 }

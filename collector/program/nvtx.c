@@ -10,6 +10,7 @@
 
 #include "collector/program/nvtx_filter.h"
 #include "common/map.h"
+#include "common/utf8.h"
 
 #define MAX_NAME 256
 #define MAX_OPEN 1024 /* for programs that never close their ranges */
@@ -22,7 +23,9 @@ struct kept_text {
     char text[MAX_NAME];
 };
 
+/* A thread changes its own under the lock, and may read it without. */
 struct stack {
+    struct stack *next;
     struct nvtx_ranges ranges;
     size_t unrecorded; /* pushes past MAX_OPEN */
 };
@@ -31,24 +34,23 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t stack_key;
 static atomic_bool in_use;
 static struct map kept;
+static struct stack *stacks;
 static struct nvtx_ranges started;
 static uint64_t last_id;
 
 static const char *keep(const char *text) {
     pthread_mutex_lock(&lock);
     struct kept_text *entry = map_obtain(&kept, hash_text(0, text), sizeof *entry);
-    if (entry && !*entry->text && text)
+    if (entry && !*entry->text && text) {
         snprintf(entry->text, sizeof entry->text, "%s", text);
+        utf8_mend(entry->text);
+    }
     pthread_mutex_unlock(&lock);
     return entry ? entry->text : NULL;
 }
 
 static const char *narrow(const wchar_t *wide, char text[MAX_NAME]) {
-    size_t length = 0;
-    for (; wide && wide[length] && length < MAX_NAME - 1; length++)
-        text[length] = (char)(wide[length] < 128 ? wide[length] : '?');
-    text[length] = '\0';
-    return text;
+    return utf8_from_wide(wide, text, MAX_NAME);
 }
 
 static const char *message_of(const nvtxEventAttributes_t *event, char text[MAX_NAME]) {
@@ -62,7 +64,7 @@ static bool add(struct nvtx_ranges *ranges, const char *domain, const char *name
     if (ranges->count >= MAX_OPEN ||
         !reserve(&ranges->items, &ranges->capacity, ranges->count, sizeof *ranges->items))
         return false;
-    char *copy = strndup(name ? name : "", MAX_NAME - 1);
+    char *copy = utf8_mend(strndup(name ? name : "", MAX_NAME - 1));
     if (copy)
         ranges->items[ranges->count++] = (struct nvtx_range){domain ? domain : "", copy, id};
     return copy != NULL;
@@ -81,6 +83,12 @@ static void drop(struct nvtx_ranges *ranges, uint64_t id) {
 
 static void free_stack(void *data) {
     struct stack *stack = data;
+    struct stack **link = &stacks;
+    pthread_mutex_lock(&lock);
+    while (*link != stack)
+        link = &(*link)->next;
+    *link = stack->next;
+    pthread_mutex_unlock(&lock);
     for (size_t i = 0; i < stack->ranges.count; i++)
         free(stack->ranges.items[i].name);
     free(stack->ranges.items);
@@ -90,19 +98,26 @@ static void free_stack(void *data) {
 /* The callbacks return what NVTX does with no tool attached, so the program sees no difference. */
 static int push(const char *domain, const char *name) {
     struct stack *stack = pthread_getspecific(stack_key);
-    if (!stack && (stack = calloc(1, sizeof *stack)))
+    pthread_mutex_lock(&lock);
+    if (!stack && (stack = calloc(1, sizeof *stack))) {
         pthread_setspecific(stack_key, stack);
+        stack->next = stacks;
+        stacks = stack;
+    }
     if (stack && !add(&stack->ranges, domain, name, (uintptr_t)domain))
         stack->unrecorded++;
+    pthread_mutex_unlock(&lock);
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
 static int domain_pop(const char *domain) {
     struct stack *stack = pthread_getspecific(stack_key);
+    pthread_mutex_lock(&lock);
     if (stack && stack->unrecorded)
         stack->unrecorded--;
     else if (stack)
         drop(&stack->ranges, (uintptr_t)domain);
+    pthread_mutex_unlock(&lock);
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -232,7 +247,7 @@ static char *joined(const struct nvtx_range *ranges, size_t count) {
     for (size_t i = 0; i < count && length < sizeof text; i++)
         length += (size_t)snprintf(text + length, sizeof text - length, "%s%s%s%s", i ? "/" : "",
                                    ranges[i].domain, *ranges[i].domain ? "@" : "", ranges[i].name);
-    return strdup(text);
+    return utf8_mend(strdup(text));
 }
 
 char *nvtx_describe(void) {
@@ -249,6 +264,16 @@ char *nvtx_describe(void) {
 bool nvtx_inside(const char *filter) {
     pthread_mutex_lock(&lock);
     bool inside = nvtx_filter_matches(filter, pushed(), &started);
+    pthread_mutex_unlock(&lock);
+    return inside;
+}
+
+bool nvtx_another_thread_inside(const char *filter) {
+    bool inside = false;
+    pthread_mutex_lock(&lock);
+    for (const struct stack *stack = stacks; stack && !inside; stack = stack->next)
+        inside = &stack->ranges != pushed() && stack->ranges.count &&
+                 nvtx_filter_matches(filter, &stack->ranges, &started);
     pthread_mutex_unlock(&lock);
     return inside;
 }

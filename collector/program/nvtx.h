@@ -9,5 +9,6 @@
 char *nvtx_describe(void);
 
 bool nvtx_inside(const char *filter);
+bool nvtx_another_thread_inside(const char *filter);
 
 #endif

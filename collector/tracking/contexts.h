@@ -1,5 +1,5 @@
 /* Each context's launches that still wait for their figures, and what becomes of them when the
- * context faults or ends. One lock for each device guards all of its contexts. */
+ * context ends. One lock for each device guards all of its contexts. */
 #ifndef SECTORLENS_CONTEXTS_H
 #define SECTORLENS_CONTEXTS_H
 
@@ -7,6 +7,7 @@
 
 #include "collector/instrument.h"
 #include "collector/program/kernels.h"
+#include "collector/tracking/waits.h"
 #include "common/map.h"
 
 /* Figures are drained once the oldest waiting launch is this old. */
@@ -31,13 +32,15 @@ struct function {
     uint64_t key;
     const struct kernel *kernel;
     struct resources resources;
-    CUmodule module; /* filled in by the instrument that needs it */
+    unsigned vain_waits; /* for earlier work, by its launches */
+    CUmodule module;     /* filled in by the instrument that needs it */
 };
 
 struct device {
     pthread_mutex_t lock;
     CUdevice ordinal;
-    void *state; /* the instrument's */
+    int generation; /* the major number of its compute capability */
+    void *state;    /* the instrument's */
 };
 
 struct context {
@@ -51,16 +54,14 @@ struct context {
     int64_t oldest_pending_at, last_launch_at;
     int fault; /* the CUDA error, once a kernel has faulted */
 
-    /* Markers are numbers that the GPU writes into host memory after launches. They tell what has
-     * ended without waiting for the GPU, and they can still be read after a fault. */
-    uint32_t *markers;
-    CUdeviceptr markers_on_device;
-    uint32_t last_marker, peer_marker;
-    uint32_t stuck_marker; /* that a wait has already given up on */
+    struct waits waits;
+    unsigned vain_graph_waits;
+    uint32_t peer_marker; /* of the last kernel that waits for other GPUs */
 
     /* Launches that are not measured get no marker, to keep them cheap. */
     struct launch last_unwatched;
     int64_t unwatched;     /* since the GPU was last known to be idle */
+    bool held;             /* a stream may be waiting for a value in memory */
     int64_t unawaited_seq; /* the last launch, unless the program has waited since */
 };
 
@@ -70,20 +71,12 @@ void context_unlock(struct context *context);
 
 /* The rest of this group needs the lock. */
 struct function *context_function(struct context *context, CUfunction handle);
-uint32_t context_mark(struct context *context, CUstream stream);
-bool context_reached(const struct context *context, uint32_t marker);
-
-/* Waits for `marker`, and gives up when it takes more than `patience`. Notices faults. */
-bool context_wait_for(struct context *context, uint32_t marker, int64_t patience);
-
-/* Waits for every pending launch; `patience` is for each. */
-bool context_wait_for_pending(struct context *context, int64_t patience);
-
-/* Waits for everything, as cuCtxSynchronize does. Notices faults. */
-bool context_synchronize(struct context *context);
 
 /* Writes a launch's present state. `launch` keeps its range's name, for the next state. */
 void launch_post(struct launch *launch);
+
+/* Tells the user that its figures include those of kernels that it launched from the device. */
+void launch_includes_children(struct launch *launch);
 
 /* Frees what the launch owns, once its last state is posted. */
 void launch_forget(struct launch *launch);
@@ -91,19 +84,28 @@ void launch_forget(struct launch *launch);
 /* Has the instrument fill in the pending launches, and writes them. */
 void context_drain(struct context *context);
 
+/* The same for those that have ended, while the others stay. `fill` sees only the former. */
+void context_drain_ended(struct context *context, void (*fill)(struct context *context));
+
 /* Whether this is the last launch before waiting figures would grow too old. */
 bool context_drain_is_due(const struct context *context);
 
-/* Blames a launch and saves what can be saved. `call` is the program's call that failed, or NULL.
+/* Writes the pending launches. Those with no figures get `reason`, unless they have a better one.
  */
-void context_fault(struct context *context, int code, const char *call);
+void context_settle(struct context *context, const char *reason);
 
 /* These take the lock themselves. */
 void context_saw_fault(CUcontext handle, int code, const char *call);
 void context_program_waited(CUcontext handle, bool for_everything);
 void context_end(CUcontext handle);
+void context_expect_hold(CUcontext handle);
 void contexts_drain_device(CUdevice device);
 void contexts_code_unloads(void);
+
+/* Drains figures that are growing old, unless a call that may end a context is in progress. */
+void contexts_catch_up(void);
+void contexts_release_begins(void);
+void contexts_release_ends(void);
 
 /* While any stream is being captured, waiting for the GPU would break the capture. */
 void contexts_capture_begins(CUcontext handle);

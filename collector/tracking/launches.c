@@ -1,15 +1,22 @@
 #include "collector/tracking/launches.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/counters/echo.h"
+#include "collector/journal.h"
 #include "collector/origins/origins.h"
 #include "collector/program/nvtx.h"
+#include "collector/tracking/faults.h"
 #include "collector/tracking/rejection.h"
 #include "collector/tracking/selection.h"
+#include "collector/tracking/stalls.h"
 
 #define PEER_PATIENCE (2 * SECOND)
+#define SHORTEST_PATIENCE (20 * MILLISECOND)
+#define LAUNCHES_PER_MILESTONE 16
+#define THREADS_FOR_A_MILESTONE (1 << 20) /* so large a launch hides the milestone's cost */
+#define FIRST_ROW_PATIENCE (100 * MILLISECOND)
 
 static _Atomic int64_t last_seq;
 static _Thread_local struct call current;
@@ -46,9 +53,9 @@ static struct launch *add(struct call *call, const struct kernel *kernel, enum l
     launch->row.device = call->context->device->ordinal;
     launch->row.stream = call->stream_id;
     bool peer = call->graph ? call->graph->peer : kernel->peer;
-    launch->row.reason = selection_judge(
-        &launch->row, call->graph && kind == KIND_GRAPH ? call->graph->wanted : kernel->wanted,
-        peer);
+    bool wanted = call->graph && kind == KIND_GRAPH ? call->graph->wanted && !call->graph->excluded
+                                                    : kernel->wanted;
+    launch->row.reason = selection_judge(&launch->row, wanted, peer);
     return launch;
 }
 
@@ -64,7 +71,8 @@ static const struct graph_node *find_node(struct call *call, const struct kernel
     const struct graph *graph = call->graph;
     for (size_t tried = 0; tried < graph->count; tried++) {
         const struct graph_node *node = &graph->nodes[call->next_node++ % graph->count];
-        if (node->kernel == kernel && memcmp(&node->shape, shape, sizeof *shape) == 0)
+        if (!node->disabled && node->kernel == kernel &&
+            memcmp(&node->shape, shape, sizeof *shape) == 0)
             return node;
     }
     return NULL;
@@ -86,8 +94,11 @@ static void add_kernel(struct call *call) {
 }
 
 static void add_planned_nodes(struct call *call) {
-    for (size_t i = 0; i < call->graph->count; i++)
-        launch_add_node(call, call->graph->nodes[i].kernel, call->graph->nodes[i].shape);
+    for (size_t i = 0; i < call->graph->count; i++) {
+        const struct graph_node *node = &call->graph->nodes[i];
+        if (!node->disabled)
+            launch_add_node(call, node->kernel, node->shape);
+    }
 }
 
 /* Returns whether anything in the call is to be measured. */
@@ -95,7 +106,8 @@ static bool add_launches(struct call *call) {
     if (!call->graph) {
         add_kernel(call);
     } else {
-        switch (instrument->graph_rows(call->context, call->graph)) {
+        call->graph_rows = instrument->graph_rows(call->context, call->graph);
+        switch (call->graph_rows) {
         case GRAPH_TOTAL:
             add(call, call->kernel, KIND_GRAPH, call->shape, call->origin);
             break;
@@ -118,18 +130,52 @@ static bool is_captured(CUstream stream) {
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+bool call_launches_from_device(const struct call *call) {
+    return call->graph ? graph_launches_from_device(call->graph)
+                       : call->kernel->launches_from_device;
+}
+
+/* A kernel that has waited in vain is likely to do so again, so each such wait quarters the next:
+ * a loop of them costs little more than the first. */
+const char *call_wait_for_earlier_work(struct call *call) {
+    struct context *context = call->context;
+    unsigned *vain_waits = call->known ? &call->known->vain_waits : &context->vain_graph_waits;
+    int64_t patience = MAX(options.patience * SECOND >> 2 * *vain_waits, SHORTEST_PATIENCE);
+    if (context_wait_idle(context, patience))
+        return NULL;
+    if (context->fault)
+        return "after_fault";
+    *vain_waits += patience > SHORTEST_PATIENCE;
+    journal_warn("earlier_work_running",
+                 "%.200s is not measured, because earlier work has not ended after %" PRId64
+                 " s and may be waiting for it. If that work is just slow, raise --patience",
+                 call->kernel->row.base_name, options.patience);
+    return "earlier_work_running";
+}
+
 static const char *begin_measuring(struct call *call) {
     struct context *context = call->context;
-    CUcontext owner = context->handle;
+    CUcontext owner; /* for a green context's stream, the context that it is a part of */
+    CUgreenCtx green;
     if (call->unsupported)
         return "unsupported_call";
-    if (call->stream && driver.cuStreamGetCtx(call->stream, &owner) == CUDA_SUCCESS &&
+    if (call->stream && driver.cuStreamGetCtx_v2(call->stream, &owner, &green) == CUDA_SUCCESS &&
         owner != context->handle)
         return "foreign_stream";
     /* Measuring waits for the GPU, and a peer kernel may be waiting for this very thread. */
     if (!contexts_capturing() && !context_wait_for(context, context->peer_marker, PEER_PATIENCE))
         return "peer_kernel_running";
     return context->fault ? "after_fault" : instrument->before(context, call);
+}
+
+static const struct kernel *name_of(const struct call *call) {
+    if (call->graph)
+        return call->graph->name;
+    return call->known ? call->known->kernel : kernel_named(NULL);
+}
+
+static bool is_instrumented(const struct call *call) {
+    return call->measured || call->carried;
 }
 
 void launch_enter(CUcontext handle, struct call described) {
@@ -151,9 +197,7 @@ void launch_enter(CUcontext handle, struct call described) {
     call->launches = &list;
     call->graph = call->is_graph ? graphs_find(call->exec) : NULL;
     call->known = call->is_graph ? NULL : context_function(call->context, call->function);
-    call->kernel = call->graph   ? call->graph->name
-                   : call->known ? call->known->kernel
-                                 : kernel_named(NULL);
+    call->kernel = name_of(call);
     call->stream_id = driver.cuStreamGetId(call->stream, &stream_id) ? UNKNOWN : (int64_t)stream_id;
 
     bool wanted = add_launches(call);
@@ -164,8 +208,8 @@ void launch_enter(CUcontext handle, struct call described) {
     if (!call->measured && !call->context->fault)
         instrument->pass_over(call->context, call);
     call->obstacle = obstacle;
-    if (call->measured && call->replays > 1)
-        echo_hold();
+    if (is_instrumented(call) && call->launches->count)
+        stalls_watch(call->context, call->launches->items);
 }
 
 static void post_and_forget(struct launch *launch) {
@@ -194,13 +238,17 @@ static void reject_all(struct call *call, int code) {
 static void record_skipped(struct call *call, struct launch *launch) {
     struct context *context = call->context;
     launch->row.status = STATUS_SKIPPED;
-    launch->row.reason = launch->row.reason ? launch->row.reason
-                         : call->obstacle   ? call->obstacle
-                                            : "out_of_memory";
+    if (!launch->row.reason)
+        launch->row.reason = call->obstacle ? call->obstacle : "out_of_memory";
     launch_post(launch);
     launch_forget(&context->last_unwatched);
     context->last_unwatched = *launch;
     context->unwatched++;
+}
+
+static bool is_worth_a_milestone(const struct call *call) {
+    return call->is_graph || (call->context->unwatched + 1) % LAUNCHES_PER_MILESTONE == 0 ||
+           volume(call->shape.grid) * volume(call->shape.block) >= THREADS_FOR_A_MILESTONE;
 }
 
 /* Until its figures arrive a launch stands in the database as lost, which a crash leaves true. */
@@ -208,9 +256,12 @@ static void record_launched(struct call *call) {
     struct context *context = call->context;
     struct launch_list *pending = &context->pending;
     bool peer = call->graph ? call->graph->peer : call->kernel->peer;
-    uint32_t marker = call->measured || peer ? context_mark(context, call->stream) : 0;
+    uint32_t marker = is_instrumented(call) || peer ? context_mark(context, call->stream) : 0;
+    call->marker = marker;
     if (peer)
         context->peer_marker = marker;
+    if (!marker && is_worth_a_milestone(call))
+        context_add_milestone(context, call->stream);
     for (size_t i = 0; i < call->launches->count; i++) {
         struct launch *launch = &call->launches->items[i];
         context->unawaited_seq = launch->row.seq;
@@ -257,31 +308,28 @@ void launch_leave(const char *name, int *result) {
         return;
     }
     struct context *context = call->context;
-    /* Kernel replay reports a fault as an unknown error. */
-    if (code == CUDA_ERROR_UNKNOWN && call->measured &&
-        driver_error_is_fault((int)driver.cuCtxSynchronize()))
-        code = (int)driver.cuCtxSynchronize();
+    if (is_instrumented(call))
+        instrument->after(context, call, &code);
     bool faulted = driver_error_is_fault(code);
-    bool ran = !code || (faulted && faulted_in_call(call));
-    bool drain_now = call->measured && call->replays && !code;
-    if (call->measured)
-        instrument->after(context, call, !code);
-    if (ran)
+    call->faulted = faulted && faulted_in_call(call);
+    if (!code || call->faulted)
         record_launched(call);
+    if (is_instrumented(call))
+        stalls_marked(context, call->marker);
     if (faulted)
         context_fault(context, code, name);
-    if (!ran)
+    if (code && !call->faulted)
         reject_all(call, code);
-    if (drain_now && context_synchronize(context))
-        context_drain(context);
-    echo_release(code ? 1 : call->replays);
-    /* Without replay the launch would have returned before its kernel faulted. */
-    if (ran && faulted && call->replays)
-        *result = CUDA_SUCCESS;
+    if (call->measured && instrument->returning)
+        instrument->returning(context, call, result);
     if (call->is_graph)
         free(call->launches->items);
     progress = NO_CALL;
     context_unlock(context);
+    /* However soon the program now dies, its recording shows that it launched something. */
+    static atomic_flag has_a_row = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&has_a_row))
+        journal_flush(FIRST_ROW_PATIENCE);
 }
 
 void launch_expect_graph(CUcontext handle, CUgraph source) {

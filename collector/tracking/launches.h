@@ -19,12 +19,14 @@ struct call {
     struct origin origin;
     const struct kernel *kernel;
     const struct graph *graph;
+    enum graph_rows graph_rows;
     struct function *known;
     struct context *context;
     bool measured;
-    size_t replays; /* set by an instrument that replays: how often each kernel runs in the call */
+    bool carried; /* set by an instrument that cannot leave it out, though it is not measured */
+    bool faulted; /* its own kernel did, before the call returned */
     const char *obstacle; /* why it is not measured, although the options ask for it */
-    uint32_t start_marker;
+    uint32_t start_marker, marker;
     int64_t stream_id;
     size_t next_node; /* of the graph: where the next that is added is looked for first */
     struct launch_list *launches; /* one, or one for each node; those with no reason are measured */
@@ -39,6 +41,13 @@ struct call *launch_in_progress(void);
 
 /* Adds a row to the call in progress. The pointer lasts until the next is added. May be NULL. */
 struct launch *launch_add_node(struct call *call, const struct kernel *kernel, struct shape shape);
+
+/* Whether one of the call's kernels may launch others from the device. */
+bool call_launches_from_device(const struct call *call);
+
+/* Waits for all earlier work, which an instrument needs ended before it can measure the call. That
+ * work may itself be waiting for the call, so this can give up. Returns NULL, or the reason. */
+const char *call_wait_for_earlier_work(struct call *call);
 
 /* A launch that failed before it could be followed. */
 void launch_refused(const struct call *call, int code);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "collector/collector.h"
+#include "collector/journal.h"
 #include "collector/program/nvtx.h"
 #include "common/map.h"
 
@@ -32,6 +33,21 @@ static int64_t count_shape(const struct launch_row *launch, int change) {
     return shape ? shape->launches += change : 0;
 }
 
+static bool inside_ranges(void) {
+    static atomic_bool hinted;
+    if (nvtx_inside(options.nvtx_include))
+        return true;
+    if (!hinted && nvtx_another_thread_inside(options.nvtx_include)) {
+        hinted = true;
+        journal_warn("nvtx_other_thread",
+                     "--nvtx-include leaves out launches that other threads make while the range "
+                     "is open, such as PyTorch's backward pass, because a pushed range belongs to "
+                     "its thread. A start/end range (nvtxRangeStart, torch.cuda.nvtx.range_start) "
+                     "covers all threads");
+    }
+    return false;
+}
+
 const char *selection_judge(const struct launch_row *launch, bool wanted, bool peer) {
     int wish = program_wish;
     if (peer)
@@ -40,7 +56,7 @@ const char *selection_judge(const struct launch_row *launch, bool wanted, bool p
         return "profiler_stopped";
     if (!wanted)
         return "kernel_filter";
-    if (*options.nvtx_include && !nvtx_inside(options.nvtx_include))
+    if (*options.nvtx_include && !inside_ranges())
         return "nvtx_filter";
     const char *reason = NULL;
     pthread_mutex_lock(&lock);

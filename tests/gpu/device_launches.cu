@@ -1,4 +1,6 @@
 /* Kernels and graphs that are launched from the device. Built with -rdc. */
+#include <unistd.h>
+
 #include "tests/gpu/scenario.h"
 
 __global__ void child(float *out) {
@@ -54,7 +56,8 @@ static void graph_from_device() {
 
 int main(int argc, char **argv) {
     return run_scenarios(argc, argv,
-                         {{"few_children", children<1>},
+                         {{"idle", [] { sleep(2); }},
+                          {"few_children", children<1>},
                           {"children", children<200>},
                           {"children_in_graph", children_in_graph},
                           {"graph_from_device", graph_from_device}});

@@ -253,14 +253,12 @@ static void forks() {
     launch(2);
 }
 
-/* Launches for 3 s, idles for 2.2 s, and then dies by the signal. */
+/* Launches, idles for 2 s, and then dies by the signal. */
 static void die(int signal) {
-    for (unsigned i = 0; i < 30; i++) {
-        launch(1 + i);
-        finish_launches();
-        usleep(100000);
-    }
-    usleep(2200000);
+    for (unsigned i = 1; i <= 100; i++)
+        launch(i);
+    finish_launches();
+    sleep(2);
     raise(signal);
 }
 

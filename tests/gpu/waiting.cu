@@ -1,5 +1,5 @@
 /* Kernels and streams that wait for each other or for the host. Each scenario ends at once when it
- * runs alone. Where it would hang, it gives up after LIMIT_MS, a variable, and says so. */
+ * runs alone. Where it would hang, it gives up after 2.5 s and says so. */
 #include <cuda.h>
 #include <unistd.h>
 
@@ -7,6 +7,7 @@
 
 #include "tests/gpu/scenario.h"
 
+constexpr int limit_ms = 2500;
 enum { CLEAR, SET, GAVE_UP };
 static volatile int *flag;
 
@@ -18,6 +19,23 @@ __global__ void spin(const volatile int *flag) {
 __global__ void release(volatile int *flag) {
     if (*flag == CLEAR)
         *flag = SET;
+}
+
+__device__ long long nanoseconds() {
+    long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+__global__ void dawdle(long long span) {
+    for (long long start = nanoseconds(); nanoseconds() - start < span;)
+        continue;
+}
+
+/* Long enough to be put aside for other processes. */
+static void slow() {
+    dawdle<<<300, 256>>>(30000000);
+    launch(7);
 }
 
 /* Runs `middle` between launches of 1 and 2 blocks. Kernels are loaded first, since loading one
@@ -32,8 +50,7 @@ template <void middle(cudaStream_t, cudaStream_t)> static void scenario() {
     launch(1);
     finish_launches();
     std::thread timer([] {
-        int limit = getenv("LIMIT_MS") ? atoi(getenv("LIMIT_MS")) : 9500;
-        for (int waited = 0; waited < limit && *flag == CLEAR; waited += 10)
+        for (int waited = 0; waited < limit_ms && *flag == CLEAR; waited += 10)
             usleep(10000);
         if (*flag == CLEAR)
             *flag = GAVE_UP;
@@ -75,9 +92,20 @@ static void alternate() {
     }
 }
 
+/* 48 launches that take 1.5 s in all, and then one of 7 blocks. */
+static void backlog() {
+    cudaFuncAttributes attributes;
+    CHECK(cudaFuncGetAttributes(&attributes, touch));
+    for (int i = 0; i < 48; i++)
+        dawdle<<<1, 1>>>(30000000);
+    launch(7);
+}
+
 int main(int argc, char **argv) {
     return run_scenarios(argc, argv,
                          {{"alternate", alternate},
+                          {"backlog", backlog},
+                          {"slow", slow},
                           {"kernel", scenario<for_kernel>},
                           {"host", scenario<for_host>},
                           {"value", scenario<for_value>}});

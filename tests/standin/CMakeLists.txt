@@ -1,8 +1,8 @@
 # One library stands in for the driver, CUPTI and the Sanitizer API.
-add_library(standin SHARED calls.c device.c graphs.c cupti_host.c cupti_ranges.c)
+add_library(standin SHARED calls.c device.c graphs.c holds.c cupti_host.c cupti_ranges.c)
 target_include_directories(standin SYSTEM PUBLIC "${CUDA_HEADERS}" "${CUPTI_HEADERS}"
                            "${PROJECT_SOURCE_DIR}/collector/vendor/shim")
-target_link_libraries(standin PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(standin PRIVATE common Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 add_executable(standin_program program.c)
@@ -16,7 +16,7 @@ foreach(target standin_program launch_helper)
   target_compile_options(${target} PRIVATE -g "-fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=${PROJECT_SOURCE_DIR}/")
 endforeach()
 
-set(tests test_refusals test_attribution test_survival test_preload test_record test_origins)
+set(tests test_refusals test_attribution test_survival test_waiting test_versions test_preload test_record test_origins)
 if(HAVE_LANES)
   target_sources(standin PRIVATE sanitizer.c patch.c)
   target_include_directories(standin SYSTEM PRIVATE "${SANITIZER_HEADERS}")
@@ -26,4 +26,4 @@ foreach(test ${tests})
   python_test(${test} collector)
   set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT "STANDIN_SANITIZE=${SECTORLENS_SANITIZE}")
 endforeach()
-set_property(TEST test_record APPEND PROPERTY ENVIRONMENT "${COMMAND_KEEPS_ITS_MEMORY}")
+set_property(TEST test_record test_versions APPEND PROPERTY ENVIRONMENT "${COMMAND_KEEPS_ITS_MEMORY}")

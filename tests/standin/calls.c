@@ -36,7 +36,7 @@ CUresult cuInit(unsigned Flags) {
 }
 
 /* As on a GPU, the launch succeeds and a later call reports the fault. */
-static CUresult run(struct grid *grids, size_t count, bool graph) {
+static CUresult run(struct grid *grids, size_t count, bool graph, CUstream stream) {
     static atomic_uint last_id;
     CUcontext context = standin_context();
     if (context->fault)
@@ -45,9 +45,15 @@ static CUresult run(struct grid *grids, size_t count, bool graph) {
         grids[i].id = atomic_fetch_add_explicit(&last_id, 1, memory_order_relaxed) + 1;
     if (standin_tool)
         standin_tool->run(context, grids, count, graph);
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(grids[i].function->name, "faulting") == 0)
-            context->fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = grids[i].function->name;
+        if (strcmp(name, "faulting") == 0)
+            context->fault = (CUresult)standin_setting("STANDIN_FAULT", CUDA_ERROR_ILLEGAL_ADDRESS);
+        else if (strcmp(name, "waiting") == 0)
+            standin_hold(stream);
+        else if (strcmp(name, "releasing") == 0)
+            standin_release();
+    }
     return CUDA_SUCCESS;
 }
 
@@ -62,12 +68,13 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     struct grid grid = {f, gridDimX, blockDimX, *(CUdeviceptr *)kernelParams[0]};
     if (!gridDimX || !blockDimX || blockDimX > MAX_THREADS)
         return leave(call, CUDA_ERROR_INVALID_VALUE);
-    return leave(call, standin_capture(hStream, &grid) ? CUDA_SUCCESS : run(&grid, 1, false));
+    return leave(call,
+                 standin_capture(hStream, &grid) ? CUDA_SUCCESS : run(&grid, 1, false, hStream));
 }
 
 CUresult cuCtxSynchronize(void) {
     struct driver_call call = ENTER(cuCtxSynchronize, NULL);
-    standin_disturb_capture();
+    standin_wait_idle();
     return leave(call, standin_context()->fault);
 }
 
@@ -98,9 +105,25 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
     struct driver_call call = ENTER(cuGraphLaunch, &given);
     CUgraph graph = (CUgraph)hGraphExec;
     struct grid grids[MAX_NODES];
+    size_t count = 0;
     for (size_t i = 0; i < graph->count; i++)
-        grids[i] = graph->nodes[i].grid;
-    return leave(call, run(grids, graph->count, true));
+        if (!graph->nodes[i].disabled)
+            grids[count++] = graph->nodes[i].grid;
+    return leave(call, run(grids, count, true, hStream));
+}
+
+CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned isEnabled) {
+    cuGraphNodeSetEnabled_params given = {hGraphExec, hNode, isEnabled};
+    struct driver_call call = ENTER(cuGraphNodeSetEnabled, &given);
+    hNode->disabled = !isEnabled;
+    return leave(call, CUDA_SUCCESS);
+}
+
+CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned flags) {
+    cuStreamWaitValue32_v2_params given = {stream, addr, value, flags};
+    struct driver_call call = ENTER(cuStreamWaitValue32_v2, &given);
+    standin_hold(stream);
+    return leave(call, CUDA_SUCCESS);
 }
 
 /* Allocations lie far apart, and have no memory behind them. */
@@ -137,6 +160,18 @@ CUresult cuDevicePrimaryCtxReset(CUdevice dev) {
     return leave(call, CUDA_SUCCESS);
 }
 
+/* The cubin's bytes do not outlive the callback. */
+static void announce(CUmodule module) {
+    const size_t most = 1 << 20;
+    const char *path = getenv("STANDIN_CUBIN");
+    FILE *file = path ? fopen(path, "re") : NULL;
+    char *bytes = file ? malloc(most) : NULL;
+    standin_tool->module_loaded(module, bytes, bytes ? fread(bytes, 1, most, file) : 0);
+    free(bytes);
+    if (file)
+        fclose(file);
+}
+
 /* A context has one module, which has every function that is asked of it. Not thread-safe. */
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     (void)image;
@@ -144,8 +179,8 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     bool loaded = context->module.context;
     *module = &context->module;
     context->module.context = context;
-    if (!loaded && standin_tool && standin_tool->module_loaded)
-        standin_tool->module_loaded(*module);
+    if (!loaded && standin_tool)
+        announce(*module);
     return CUDA_SUCCESS;
 }
 

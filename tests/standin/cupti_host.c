@@ -1,4 +1,6 @@
 /* CUPTI's host API: a chip with a few metrics, whose values follow from a range's blocks. */
+#include <stdbool.h>
+
 #include <cupti_profiler_host.h>
 #include <cupti_target.h>
 #include <cupti_version.h>
@@ -23,6 +25,7 @@
     X("lts__t_sectors_op_write", 12)                                                               \
     X("dram__sectors_read", 0)                                                                     \
     X("dram__sectors_write", 3)                                                                    \
+    X("gr__ctas_launched", 1)                                                                      \
     X("sm__inst_executed", 17)
 #define NAME(name, value) name,
 #define VALUE(name, value) value,
@@ -54,12 +57,13 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **str) {
 }
 
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params *pParams) {
-    pParams->pChipName = chips[0];
+    pParams->pChipName = standin_setting("STANDIN_NEW_CHIP", 0) ? "GX900" : chips[0];
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *pParams) {
-    if (strcmp(pParams->pChipName, chips[0]) != 0)
+    if (strcmp(pParams->pChipName, chips[0]) != 0 &&
+        !(pParams->pCounterAvailabilityImage && *pParams->pCounterAvailabilityImage))
         return CUPTI_ERROR_INVALID_PARAMETER;
     pParams->pHostObject = calloc(1, sizeof *pParams->pHostObject);
     return CUPTI_SUCCESS;

@@ -1,5 +1,7 @@
 /* CUPTI's callbacks and its Range Profiler. A profiler has no lock of its own, so that the thread
  * sanitizer sees whether the collector's lock covers it. */
+#include <stdbool.h>
+
 #include <cupti_callbacks.h>
 #include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
@@ -12,7 +14,7 @@
 
 struct CUpti_RangeProfiler_Object {
     CUcontext context; /* NULL while disabled */
-    bool running, user_ranges, replay, in_range, ruined, miscounted;
+    bool running, user_ranges, replay, in_range, ruined, miscounted, shifted;
     struct image *image;
     size_t capacity, count;
     size_t blocks[MAX_RANGES];
@@ -35,16 +37,29 @@ static void add_range(CUpti_RangeProfiler_Object *profiler, size_t blocks) {
         profiler->blocks[profiler->count++] = blocks;
 }
 
-/* Automatic ranges cannot take a graph unless kernels are replayed. */
+/* Automatic ranges cannot take a graph unless kernels are replayed, and then count nothing of a
+ * loop. Without replay, a parent puts each range one place later. */
 static void on_run(CUcontext context, const struct grid *grids, size_t count, bool graph) {
     CUpti_RangeProfiler_Object *profiler = &profilers[context->device];
+    bool automatic = profiler->running && !profiler->user_ranges;
+    if (automatic)
+        standin_wait_idle();
     for (size_t i = 0; profiler->running && i < count; i++) {
-        profiler->ruined |= graph && !profiler->user_ranges && !profiler->replay;
-        if (!profiler->user_ranges)
-            add_range(profiler, grids[i].blocks);
+        bool is_parent = strstr(grids[i].function->name, "parent");
+        size_t blocks = grids[i].blocks * MAX(grids[i].turns, 1) + is_parent * CHILD_BLOCKS;
+        profiler->ruined |= automatic && !profiler->replay && graph;
+        profiler->shifted |= automatic && !profiler->replay && is_parent;
+        if (automatic)
+            add_range(profiler, grids[i].turns ? 0 : blocks);
         else if (profiler->in_range)
-            profiler->blocks[profiler->count - 1] += grids[i].blocks;
+            profiler->blocks[profiler->count - 1] += blocks;
     }
+}
+
+static void on_module(CUmodule module, const char *cubin, size_t size) {
+    CUpti_ModuleResourceData loaded = {.cubinSize = size, .pCubin = cubin};
+    callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+             &(CUpti_ResourceData){.context = module->context, .resourceDescriptor = &loaded});
 }
 
 static void on_context_end(CUcontext context) {
@@ -54,7 +69,7 @@ static void on_context_end(CUcontext context) {
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function,
                            void *userdata) {
-    static const struct tool tool = {on_call, on_run, on_context_end};
+    static const struct tool tool = {on_call, on_run, on_context_end, on_module};
     CUptiResult result = (CUptiResult)standin_setting("STANDIN_SUBSCRIBE_ERROR", 0);
     *subscriber = userdata;
     callback = function;
@@ -75,6 +90,14 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
 
 CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *pParams) {
     return pParams->structSize ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult
+cuptiProfilerGetCounterAvailability(CUpti_Profiler_GetCounterAvailability_Params *pParams) {
+    pParams->counterAvailabilityImageSize = 1;
+    if (pParams->pCounterAvailabilityImage)
+        *pParams->pCounterAvailabilityImage = standin_setting("STANDIN_NEW_CHIP", 0) == 1;
+    return standin_context() ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_CONTEXT;
 }
 
 CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *pParams) {
@@ -123,19 +146,19 @@ CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params *pParams) {
     CUptiResult result = standin_setting("STANDIN_START_DEVICE", device) == device
                              ? (CUptiResult)standin_setting("STANDIN_START_ERROR", 0)
                              : CUPTI_SUCCESS;
-    standin_disturb_capture();
+    standin_wait_idle();
     profiler->running = !result;
     return result;
 }
 
 CUptiResult cuptiRangeProfilerStop(CUpti_RangeProfiler_Stop_Params *pParams) {
-    standin_disturb_capture();
+    standin_wait_idle();
     pParams->pRangeProfilerObject->running = false;
     return pParams->pRangeProfilerObject->context->fault ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiRangeProfilerPushRange(CUpti_RangeProfiler_PushRange_Params *pParams) {
-    standin_disturb_capture();
+    standin_wait_idle();
     add_range(pParams->pRangeProfilerObject, 0);
     pParams->pRangeProfilerObject->in_range = true;
     return CUPTI_SUCCESS;
@@ -152,8 +175,12 @@ CUptiResult cuptiRangeProfilerDecodeData(CUpti_RangeProfiler_DecodeData_Params *
     struct image *image = profiler->image;
     long error = profiler->miscounted ? 0 : standin_setting("STANDIN_RANGE_ERROR", 0);
     profiler->miscounted = true;
+    if (profiler->shifted)
+        error = 2;
+    profiler->shifted = false;
     if (error > 0)
         image->blocks[image->count++] = 999;
+    profiler->count -= error == 2;
     for (size_t i = error < 0; i < profiler->count; i++) {
         if (image->count < profiler->capacity)
             image->blocks[image->count++] = profiler->blocks[i];

@@ -15,7 +15,7 @@ CUcontext standin_context(void) {
 }
 
 CUresult cuDriverGetVersion(int *driverVersion) {
-    *driverVersion = 13000;
+    *driverVersion = (int)standin_setting("STANDIN_DRIVER", 13000);
     return CUDA_SUCCESS;
 }
 
@@ -130,14 +130,13 @@ CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) {
-    return cuCtxGetCurrent(pctx);
+CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx) {
+    *pGreenCtx = NULL;
+    return cuCtxGetCurrent(pCtx);
 }
 
-/* Nothing that follows a faulting kernel runs. */
-CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned flags) {
-    if (!stack[depth]->fault)
-        __atomic_store_n((uint32_t *)(uintptr_t)addr, value, __ATOMIC_RELEASE);
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+    *mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
     return CUDA_SUCCESS;
 }
 

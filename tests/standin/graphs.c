@@ -28,6 +28,11 @@ CUgraph standin_end_capture(void) {
     return broken ? NULL : &graph;
 }
 
+void standin_loop(CUgraph captured, unsigned turns) {
+    for (size_t i = 0; i < captured->count; i++)
+        captured->nodes[i].grid.turns = turns;
+}
+
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus) {
     *captureStatus = hStream && hStream == capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE
                                                      : CU_STREAM_CAPTURE_STATUS_NONE;
@@ -69,8 +74,7 @@ CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to,
 }
 
 CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type) {
-    (void)hNode;
-    *type = CU_GRAPH_NODE_TYPE_KERNEL;
+    *type = hNode->grid.turns ? CU_GRAPH_NODE_TYPE_CONDITIONAL : CU_GRAPH_NODE_TYPE_KERNEL;
     return CUDA_SUCCESS;
 }
 

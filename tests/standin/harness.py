@@ -14,7 +14,8 @@ COLLECTOR = str(BUILD / "lib/libsectorlens.so")
 PROGRAM = str(BUILD / "tests/standin/standin_program")
 STANDIN = BUILD / "tests/standin/libcuda.so.1"
 SANITIZE = os.environ.get("STANDIN_SANITIZE", "")
-MODES = ("counters", "lean", "exact") + (("lanes",) if (BUILD / "collector/patch.fatbin").exists() else ())
+COUNTER_MODES = ("counters", "lean", "exact")
+MODES = COUNTER_MODES + (("lanes",) if (BUILD / "collector/patch.fatbin").exists() else ())
 SECTORS_PER_BLOCK = 8
 PATIENCE = 60
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on "ignore"
@@ -90,9 +91,14 @@ class Case(unittest.TestCase):
     def value(self, sql, path=None):
         return self.query(sql, path)[0][0]
 
-    def wait_for_launches(self, count):
+    def count_so_far(self, condition):
+        with contextlib.suppress(sqlite3.OperationalError):  # there may be no tables yet
+            return self.value(f"SELECT count(*) FROM launch_summary WHERE {condition}")
+        return 0
+
+    def wait_for_launches(self, count, condition="1"):
         deadline = time.monotonic() + PATIENCE
-        while self.value("SELECT count(*) FROM launch_summary") < count:
+        while self.count_so_far(condition) < count:
             self.assertLess(time.monotonic(), deadline, "the rows never came")
             time.sleep(0.05)
 

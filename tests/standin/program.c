@@ -3,6 +3,7 @@
  * every step's result, so that two runs can be compared. */
 #include <cuda.h>
 #include <errno.h>
+#include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/base.h"
+#include "tests/standin/standin.h"
 
 #define BUFFER_BYTES 4096
 #define THREAD_LAUNCHES 300
@@ -105,10 +106,36 @@ static CUresult begin_capture(void) {
     return cuStreamBeginCapture(here.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
 }
 
-static CUresult end_capture(void) {
+static CUresult end_capture(long turns) {
     CUgraph graph;
     CUresult result = cuStreamEndCapture(captured, &graph);
+    if (!result)
+        standin_loop(graph, (unsigned)turns);
     return result ? result : cuGraphInstantiateWithFlags(&exec, graph, 0);
+}
+
+static void *release_later(void *milliseconds) {
+    sleep_us((long)milliseconds * 1000);
+    standin_release();
+    return NULL;
+}
+
+static void *launch_once(void *place) {
+    cuCtxSetCurrent(here.context);
+    launch(place, "fill", 9);
+    return NULL;
+}
+
+static CUresult in_thread(void *(*run)(void *), void *argument, bool wait) {
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, run, argument);
+    if (!error)
+        error = wait ? pthread_join(thread, NULL) : pthread_detach(thread);
+    return error ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+}
+
+static void say_goodbye(void) {
+    puts("goodbye");
 }
 
 /* The child launches once, and leaves through exit(). */
@@ -137,6 +164,16 @@ static CUresult take_step(const char *name, long value) {
     STEP("block", DONE(here.threads = (unsigned)value));
     STEP("offset", DONE(here.address = buffer + (CUdeviceptr)value));
     STEP("default_stream", DONE(here.stream = NULL));
+    STEP("new_stream", cuStreamCreate(&here.stream, CU_STREAM_NON_BLOCKING));
+    STEP("hold", cuStreamWaitValue32(here.stream, buffer, 1, 0));
+    STEP("release", DONE(standin_release()));
+    STEP("release_after_ms", in_thread(release_later, (void *)value, false));
+    STEP("other_thread", in_thread(launch_once, &here, true));
+    STEP("disable", cuGraphNodeSetEnabled(exec, &((CUgraph)exec)->nodes[value], 0));
+    STEP("push", DONE(nvtxRangePushA(getenv("RANGE"))));
+    STEP("push_wide", DONE(nvtxRangePushW(L"gr\u00f6\u00dfe \U0001f600")));
+    STEP("pop", DONE(nvtxRangePop()));
+    STEP("atexit", DONE(atexit(say_goodbye)));
     STEP("count_up", count_up(value));
     STEP("keep_launching", keep_launching(value));
     STEP("threads", use_threads(value));
@@ -146,7 +183,7 @@ static CUresult take_step(const char *name, long value) {
     STEP("start", cuProfilerStart());
     STEP("stop", cuProfilerStop());
     STEP("capture", begin_capture());
-    STEP("end_capture", end_capture());
+    STEP("end_capture", end_capture(value));
     STEP("graph", exec ? cuGraphLaunch(exec, here.stream) : CUDA_ERROR_INVALID_VALUE);
     STEP("fork", fork_child());
     STEP("errno", check_errno());

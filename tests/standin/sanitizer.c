@@ -2,7 +2,6 @@
 #include <sanitizer_callbacks.h>
 #include <sanitizer_memory.h>
 #include <sanitizer_patching.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "tests/standin/standin.h"
@@ -25,6 +24,15 @@ static void on_call(struct driver_call *call, bool entering) {
                                    .functionReturnValue = &call->result,
                                    .context = standin_context()};
     subscribed(NULL, SANITIZER_CB_DOMAIN_DRIVER_API, call->id, &data);
+}
+
+static void trace(struct grid grid, uint64_t settings) {
+    for (unsigned turn = 0; turn < MAX(grid.turns, 1); turn++)
+        standin_trace(&grid, settings);
+    grid.id += UINT32_MAX / 2;
+    grid.blocks = CHILD_BLOCKS;
+    if (strstr(grid.function->name, "parent"))
+        standin_trace(&grid, settings);
 }
 
 /* All nodes of a graph run with the last one's callback data, and patched code that was given none
@@ -56,7 +64,7 @@ static void on_run(CUcontext context, const struct grid *grids, size_t count, bo
         if (settings == NEVER_SET)
             context->fault = CUDA_ERROR_ILLEGAL_ADDRESS;
         else
-            standin_trace(&grids[i], settings);
+            trace(grids[i], settings);
     }
 }
 
@@ -71,20 +79,10 @@ static void on_context_end(CUcontext context) {
                &data);
 }
 
-/* The cubin's bytes do not outlive the callback. */
-static void on_module(CUmodule module) {
-    const size_t most = 1 << 20;
-    const char *path = getenv("STANDIN_CUBIN");
-    FILE *file = path ? fopen(path, "re") : NULL;
-    char *bytes = file ? malloc(most) : NULL;
-    Sanitizer_ResourceModuleData data = {.context = module->context,
-                                         .module = module,
-                                         .pCubin = bytes,
-                                         .cubinSize = bytes ? fread(bytes, 1, most, file) : 0};
+static void on_module(CUmodule module, const char *cubin, size_t size) {
+    Sanitizer_ResourceModuleData data = {
+        .context = module->context, .module = module, .pCubin = cubin, .cubinSize = size};
     subscribed(NULL, SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_MODULE_LOADED, &data);
-    free(bytes);
-    if (file)
-        fclose(file);
 }
 
 static void on_allocation(CUdeviceptr address, size_t size) {
@@ -131,7 +129,7 @@ SanitizerResult sanitizerEnableCallback(uint32_t enable, Sanitizer_SubscriberHan
 }
 
 SanitizerResult sanitizerAddPatches(const void *image, CUcontext ctx) {
-    return SANITIZER_SUCCESS;
+    return (SanitizerResult)standin_setting("STANDIN_ADD_ERROR", 0);
 }
 
 SanitizerResult sanitizerAddPatchesFromFile(const char *filename, CUcontext ctx) {
@@ -140,16 +138,20 @@ SanitizerResult sanitizerAddPatchesFromFile(const char *filename, CUcontext ctx)
 
 SanitizerResult sanitizerPatchInstructions(Sanitizer_InstructionId instructionId, CUmodule module,
                                            const char *deviceCallbackName) {
-    return SANITIZER_SUCCESS;
+    const char *refused = getenv("STANDIN_REFUSED_PATCH");
+    return refused && strcmp(refused, deviceCallbackName) == 0 ? SANITIZER_ERROR_NOT_SUPPORTED
+                                                               : SANITIZER_SUCCESS;
 }
 
 SanitizerResult sanitizerPatchModule(CUmodule module) {
     SanitizerResult result = (SanitizerResult)standin_setting("STANDIN_PATCH_ERROR", 0);
+    standin_wait_idle();
     module->patched = !result;
     return result;
 }
 
 SanitizerResult sanitizerUnpatchModule(CUmodule module) {
+    standin_wait_idle();
     module->patched = false;
     return SANITIZER_SUCCESS;
 }

@@ -3,14 +3,21 @@
  * Every kernel does the same: each block makes one request that stores 4 bytes a lane, 8 bytes
  * apart, from the address in its first argument. So a launch has grid.x requests and 8 * grid.x
  * sectors, and figures on the wrong launch show. A kernel named "faulting" then faults, and one
- * named "sprawling" does it at a hundred sites.
+ * named "sprawling" does it at a hundred sites. One named "waiting" does not end until one named
+ * "releasing" runs; see holds.c. One with "parent" in its name launches CHILD_BLOCKS from the
+ * device.
  *
  * These variables make things go wrong:
  *   STANDIN_START_ERROR      what cuptiRangeProfilerStart returns, such as 35 or 26
  *   STANDIN_START_DEVICE     the only device where it does so
  *   STANDIN_SUBSCRIBE_ERROR  what subscribing returns, such as 39
- *   STANDIN_RANGE_ERROR      1 or -1: the first batch gains or loses its first range
- *   STANDIN_PATCH_ERROR      what sanitizerPatchModule returns
+ *   STANDIN_RANGE_ERROR      1 or -1: the first batch gains or loses its first range; 2: it gains
+ * one and loses its last STANDIN_PATCH_ERROR      what sanitizerPatchModule returns
+ *   STANDIN_REFUSED_PATCH    a callback that sanitizerPatchInstructions refuses
+ *   STANDIN_ADD_ERROR        what sanitizerAddPatches returns
+ *   STANDIN_FAULT            the error that a fault gives, in place of 700
+ *   STANDIN_NEW_CHIP         1: CUPTI knows the chip only by its availability image; 2: not at all
+ *   STANDIN_DRIVER           the driver's version, in place of 13000
  * STANDIN_DEVICES is the number of GPUs (1), and STANDIN_CUBIN a file that every module holds. */
 #ifndef SECTORLENS_STANDIN_H
 #define SECTORLENS_STANDIN_H
@@ -27,6 +34,7 @@
 #define MAX_NODES 16
 #define MAX_THREADS 1024
 #define SECTORS_PER_BLOCK 8U
+#define CHILD_BLOCKS 3U
 #define LANE_STRIDE 8U
 
 struct CUfunc_st {
@@ -53,10 +61,12 @@ struct grid {
     unsigned blocks, threads;
     CUdeviceptr address;
     uint64_t id;
+    unsigned turns; /* of the loop that it is the body of; else 0 */
 };
 
 struct CUgraphNode_st {
     struct grid grid;
+    bool disabled;
 };
 
 /* A chain of kernels. */
@@ -72,12 +82,12 @@ struct driver_call {
     CUresult result;
 };
 
-/* Whichever library has a subscriber. The last two may be NULL. */
+/* Whichever library has a subscriber. The last may be NULL. */
 struct tool {
     void (*call)(struct driver_call *call, bool entering);
     void (*run)(CUcontext context, const struct grid *grids, size_t count, bool graph);
     void (*context_ends)(CUcontext context);
-    void (*module_loaded)(CUmodule module);
+    void (*module_loaded)(CUmodule module, const char *cubin, size_t size);
     void (*allocated)(CUdeviceptr address, size_t size);
 };
 extern const struct tool *standin_tool;
@@ -92,6 +102,16 @@ void standin_disturb_capture(void);
 
 CUgraph standin_end_capture(void);
 void standin_begin_capture(CUstream stream);
+
+/* Nothing later in `stream` ends until the release. One stream can be held at a time. */
+void standin_hold(CUstream stream);
+void standin_release(void);
+
+/* Waits without limit for a held stream, as NVIDIA's libraries do. */
+void standin_wait_idle(void);
+
+/* Makes each node of the captured graph the hidden body of a loop. */
+void standin_loop(CUgraph captured, unsigned turns);
 
 /* Does what the patch would with `settings`, a launch's callback data. */
 void standin_trace(const struct grid *grid, uint64_t settings);

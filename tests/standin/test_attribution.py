@@ -2,9 +2,12 @@
 import re
 import unittest
 
-from harness import SECTORS_PER_BLOCK, Case
+from harness import BUILD, SECTORS_PER_BLOCK, Case
 
 OK = "measured"
+PARENT = "_Z6parentPf"
+CAN_LAUNCH = BUILD / "tests/unit/cubins/device_launches.cubin"
+CHILD_BLOCKS = 3
 
 
 class Launches(Case):
@@ -57,7 +60,7 @@ class Launches(Case):
         self.assertEqual(self.outcomes(), [OK] * 3)
 
     def test_miscounted_batch_is_lost_and_the_next_is_right(self):
-        for error in (1, -1):
+        for error in (1, -1, 2):
             self.database.unlink(missing_ok=True)
             self.record("count_up:600", STANDIN_RANGE_ERROR=error)
             outcomes = self.outcomes()
@@ -101,6 +104,13 @@ class Launches(Case):
                              [(2, "CUDA_ERROR_ILLEGAL_ADDRESS")])
             self.assertFalse(self.finished())
 
+    def test_every_sticky_error_is_a_fault(self):
+        for code in (226, 721):
+            self.database.unlink(missing_ok=True)
+            self.record("faulting:2 sync", STANDIN_FAULT=code)
+            self.assertEqual(self.outcomes(), ["device_fault"])
+            self.assertEqual(self.query("SELECT kind, code FROM event_summary"), [("fault", f"error {code}")])
+
     def test_fault_that_the_program_never_asks_about(self):
         for mode in self.each_mode():
             self.record("faulting:2", mode=mode)
@@ -142,6 +152,19 @@ class Filters(Case):
     def test_per_shape(self):
         self.check("fill:1 fill:1 fill:2 fill:1 copy:1", [OK, OK, OK, "per_shape_limit", OK], per_shape=2)
 
+    def test_per_shape_keeps_true_durations(self):
+        self.record(" ".join(f"fill:{n} copy:1 copy:1 copy:0" for n in range(1, 41)) + " copy:1" * 200 + " fill:99", per_shape=1)
+        self.assertEqual(self.outcomes().count(OK), 42)
+        self.assertEqual(self.value("SELECT max(duration_inflated) FROM launches"), 0)
+
+    def test_a_pushed_range_says_that_it_leaves_out_other_threads(self):
+        self.record("fill:1 push fill:2 other_thread pop", "other threads.*nvtxRangeStart", nvtx_include="step/", RANGE="step")
+        self.assertEqual(self.outcomes(), ["nvtx_filter", OK, "nvtx_filter"])
+
+    def test_range_names_stay_utf8(self):
+        self.record("push fill:1 pop push_wide fill:2 pop", RANGE="\u00e9" * 300)
+        self.assertEqual(self.query("SELECT nvtx_range FROM launch_summary"), [("\u00e9" * 127,), ("gr\u00f6\u00dfe \U0001f600",)])
+
     def test_profiler_start_and_stop(self):
         self.check("fill:1 start fill:2 stop fill:3", ["profiler_stopped", OK, "profiler_stopped"],
                    profile_from_start="off")
@@ -155,6 +178,29 @@ class Filters(Case):
                    [OK, "kernel_filter", "empty_grid"] * 200, kernel="fill")
 
 
+class DeviceLaunches(Case):
+    STEPS = f"fill:1 {PARENT}:1 count_up:200 " * 2
+
+    def extra_blocks(self):
+        return self.query(f"""SELECT kernel, ifnull(store_sectors / {SECTORS_PER_BLOCK} - grid_x, reason), count(*)
+                              FROM launch_summary GROUP BY 1, 2 ORDER BY 1, 2""")
+
+    def test_a_parent_includes_its_children_and_says_so(self):
+        for mode in self.each_mode():
+            self.record(self.STEPS, "parent launches kernels from the device", mode=mode, STANDIN_CUBIN=CAN_LAUNCH)
+            self.assertEqual(self.extra_blocks(), [("fill", 0, 402), ("parent", CHILD_BLOCKS, 2)])
+
+    def test_a_parent_that_came_unannounced_loses_its_batch_and_no_more(self):
+        self.record(self.STEPS + self.STEPS, "parent launches kernels from the device")
+        self.assertEqual(self.extra_blocks(), [("fill", 0, 550), ("fill", "range_mismatch", 254),
+                                               ("parent", CHILD_BLOCKS, 2), ("parent", "range_mismatch", 2)])
+
+    def test_children_in_a_graph_are_counted(self):
+        for mode in self.each_mode():
+            self.record(f"capture fill:2 {PARENT}:1 end_capture graph", mode == "exact" and "from the device", mode=mode, STANDIN_CUBIN=CAN_LAUNCH)
+            self.assertEqual(self.value("SELECT sum(store_sectors) FROM launch_summary"), SECTORS_PER_BLOCK * (3 + CHILD_BLOCKS))
+
+
 class Graphs(Case):
     def test_captured_launches_count_when_the_graph_runs(self):
         for mode in self.each_mode():
@@ -164,6 +210,24 @@ class Graphs(Case):
                      if mode in ("exact", "lanes") else [("graph", "graph 1", 40)])
             self.assertEqual(self.query("SELECT kind, kernel, store_sectors FROM launch_summary"),
                              [("kernel", "fill", 8), *graph, *graph, ("kernel", "fill", 32)])
+
+    def test_a_loop_has_its_total_or_nothing(self):
+        for mode in self.each_mode():
+            self.record("fill:1 capture fill:6 end_capture:5 graph fill:2", mode=mode)
+            self.assertEqual(self.outcomes(), [OK, "dynamic_graph" if mode == "exact" else OK, OK])
+            self.assertEqual(self.query("SELECT kind, store_sectors FROM launch_summary WHERE seq = 2"),
+                             [("graph", None if mode == "exact" else 240)])
+
+    def test_a_disabled_node(self):
+        for mode in self.each_mode():
+            self.record("capture fill:2 fill:3 fill:4 end_capture disable:1 graph", mode=mode)
+            self.assertEqual(set(self.outcomes()), {OK})
+            self.assertEqual(self.value("SELECT sum(store_sectors) FROM launch_summary"), 48)
+
+    def test_an_excluded_kernel_is_not_counted_with_its_graph(self):
+        for mode in self.each_mode():
+            self.record("capture fill:2 copy:3 end_capture graph", mode=mode, exclude_kernel="copy")
+            self.assertEqual(self.outcomes().count(OK), mode == "lanes")
 
     def test_graph_before_any_launch(self):
         for mode in self.each_mode():

@@ -8,6 +8,7 @@ from harness import BUILD, Case
 
 CUBIN = BUILD / "tests/unit/cubins/lineinfo_90.cubin"
 BUFFER_BYTES = 4096
+MAX_LIMIT_REACHED = 10
 LAST_LANE = 31 * 8
 STRAYS = """SELECT launch_id % 10, block_x, thread_x, allocation, allocation_size, distance
             FROM stray_summary"""
@@ -148,7 +149,7 @@ class Lanes(Case):
         self.assertEqual(self.outcomes(), ["not_patched"] * 2)
 
     def test_another_subscriber(self):
-        self.trace("fill:1", "another tool", STANDIN_SUBSCRIBE_ERROR=1)
+        self.trace("fill:1", "another tool", STANDIN_SUBSCRIBE_ERROR=MAX_LIMIT_REACHED)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import signal
 import time
 import unittest
 
-from harness import Case
+from harness import BUILD, Case
 
 KILLS = 100
 AT_ONCE = 5
@@ -13,8 +13,9 @@ AT_ONCE = 5
 class Survival(Case):
     def test_forked_child_adds_nothing_and_harms_nothing(self):
         for mode in self.each_mode():
-            output = self.record("fill:1 fork fill:2", mode=mode, ASAN_OPTIONS="detect_leaks=0")
+            output = self.record("atexit fill:1 fork fill:2", mode=mode, ASAN_OPTIONS="detect_leaks=0")
             self.assertIn("fork 0", output)
+            self.assertEqual(output.count("goodbye"), 2)  # the child still runs the program's own handlers
             self.assertEqual(self.outcomes(), ["measured"] * 2)
             self.assertEqual(self.query("SELECT finished FROM run_summary"), [(1,)])
 
@@ -37,6 +38,13 @@ class Survival(Case):
         self.wait_for_launches(2)
         self.finish(process)
         self.assertEqual(self.outcomes(), ["measured", "not_drained"])
+
+    def test_a_program_that_leaves_at_once_is_known_to_have_launched(self):
+        for mode in self.each_mode():
+            self.record("count_up:20 _exit:0", mode=mode)
+            self.assertFalse(self.finished())
+            report = self.start("report", (BUILD / "bin/sectorlens",), collector=False, ASAN_OPTIONS="detect_leaks=0")
+            self.assertRegex(" ".join(self.finish(report).split()), "fill|the program ended before")
 
     def test_fault_is_saved_before_the_program_aborts(self):
         for mode in self.each_mode():

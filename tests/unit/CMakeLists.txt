@@ -42,8 +42,9 @@ endforeach()
 nvcc("${folder}/plain_90.cubin" "${source}" --cubin -arch=sm_90)
 nvcc("${folder}/copies_90.cubin" copies.cu --cubin -arch=sm_90)
 nvcc("${folder}/vanished_90.cubin" vanished.cu --cubin -arch=sm_90 -lineinfo)
+nvcc("${folder}/device_launches.cubin" ../gpu/device_launches.cu --cubin -arch=sm_90 -rdc=true)
 add_custom_target(cubins ALL DEPENDS ${cubins} "${folder}/plain_90.cubin" "${folder}/copies_90.cubin"
-                  "${folder}/vanished_90.cubin")
+                  "${folder}/vanished_90.cubin" "${folder}/device_launches.cubin")
 
 unit_test(test_cubin collector_pure)
 target_compile_definitions(test_cubin PRIVATE CUBINS="${folder}")

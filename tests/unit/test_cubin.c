@@ -1,5 +1,7 @@
 #include "tests/unit/unit.h"
 
+#include <elf.h>
+
 #include "collector/lanes/cubin.h"
 #include "collector/program/names.h"
 #include "tests/unit/file.h"
@@ -66,6 +68,61 @@ TEST(copies_through_a_tensor_map_or_around_l1_are_found) {
     cubin_free(&cubin);
 }
 
+/* The cubin as it would be with thousands of kernels more: all of its sections have a second header
+ * past SHN_LORESERVE, and its symbols name those. Its first header has the count. */
+static char *with_extended_numbers(const char *original, size_t *size) {
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)original;
+    const Elf64_Shdr *sections = (const Elf64_Shdr *)(original + header->e_shoff);
+    const size_t offset = 1 << 16;
+    const size_t count = offset + header->e_shnum + 1;
+    uint32_t table = 0;
+    while (sections[table].sh_type != SHT_SYMTAB)
+        table++;
+    const size_t symbol_count = sections[table].sh_size / sizeof(Elf64_Sym);
+    const size_t headers_at = roundup(*size, sizeof(Elf64_Shdr));
+    const size_t numbers_at = headers_at + count * sizeof(Elf64_Shdr);
+    char *bytes = memcpy(calloc(1, numbers_at + symbol_count * sizeof(uint32_t)), original, *size);
+    *size = numbers_at + symbol_count * sizeof(uint32_t);
+
+    Elf64_Shdr *extended = memcpy(bytes + headers_at, sections, header->e_shnum * sizeof *sections);
+    memcpy(extended + offset, sections, header->e_shnum * sizeof *sections);
+    extended[0] = (Elf64_Shdr){.sh_size = count, .sh_link = (uint32_t)offset + header->e_shstrndx};
+    extended[count - 1] = (Elf64_Shdr){.sh_type = SHT_SYMTAB_SHNDX,
+                                       .sh_link = table,
+                                       .sh_offset = numbers_at,
+                                       .sh_size = *size - numbers_at};
+    Elf64_Sym *symbols = (Elf64_Sym *)(bytes + sections[table].sh_offset);
+    for (size_t i = 0; i < symbol_count; i++) {
+        if (symbols[i].st_shndx) {
+            ((uint32_t *)(bytes + numbers_at))[i] = (uint32_t)offset + symbols[i].st_shndx;
+            symbols[i].st_shndx = SHN_XINDEX;
+        }
+    }
+    Elf64_Ehdr *changed = (Elf64_Ehdr *)bytes;
+    changed->e_shoff = headers_at;
+    changed->e_shnum = 0;
+    changed->e_shstrndx = SHN_XINDEX;
+    return bytes;
+}
+
+TEST(extended_section_numbers_give_the_same_functions_and_lines) {
+    struct cubin plain;
+    struct cubin extended;
+    size_t size;
+    char *original = read_file(CUBINS "/lineinfo_90.cubin", &size);
+    cubin_read(&plain, original, size);
+    char *bytes = with_extended_numbers(original, &size);
+    cubin_read(&extended, bytes, size);
+    assert_int_equal(extended.function_count, plain.function_count);
+    assert_int_equal(first_line(&extended)->line, first_line(&plain)->line);
+    assert_true(extended.functions->section > SHN_LORESERVE);
+    assert_int_equal(extended.functions->size, plain.functions->size);
+    cubin_free(&plain);
+    cubin_free(&extended);
+    free(original);
+    free(bytes);
+}
+
 /* Returns how many lines were found. The bytes are copied, so that a sanitizer knows their end. */
 static size_t read_mutant(const char *original, size_t size, uint64_t *seed) {
     static const char telling[] = {0, 1, 0x7f, (char)0x80, (char)0x90, (char)0xff};
@@ -114,6 +171,7 @@ int main(void) {
         cmocka_unit_test(without_line_information_there_are_only_functions),
         cmocka_unit_test(linked_cubin_has_readable_kernels_and_a_callee),
         cmocka_unit_test(copies_through_a_tensor_map_or_around_l1_are_found),
+        cmocka_unit_test(extended_section_numbers_give_the_same_functions_and_lines),
         cmocka_unit_test(damaged_cubins_are_read_safely),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,7 +41,7 @@ TEST(every_launch_is_written_or_counted_once_under_a_lock) {
         tickets[seq] = post(seq, STATUS_MEASURED, post(seq, STATUS_LOST, 0));
     sqlite3_exec(holder, "COMMIT", NULL, NULL, NULL);
     for (int i = 0; i < 5; i++) /* each waits only a moment */
-        journal_flush();
+        journal_flush(2 * SECOND);
     for (int64_t seq = LAUNCHES; seq > LAUNCHES - REWRITTEN; seq--)
         post(seq, STATUS_FAULTED, tickets[seq]);
     journal_close(true);

@@ -7,7 +7,7 @@
 static struct error error;
 
 static struct plan *plan_for(const char *chip, enum mode mode, const char *requested) {
-    struct plan *plan = plan_new(chip, mode, requested, &error);
+    struct plan *plan = plan_new(&(struct chip){chip}, mode, requested, &error);
     assert_about(error.text, plan);
     return plan;
 }
@@ -33,10 +33,16 @@ static void check_one_pass(const char *chip, enum mode mode) {
     assert_about(chip, plan->passes == 1 && !plan->replay);
     for (size_t i = 0; i < COUNT_OF(needed); i++)
         assert_about(chip, metric_for(plan, needed[i]));
+    assert_contains(plan->names[plan->blocks_position], "ctas_launched");
     bool has_requests = metric_for(plan, LOAD_REQUESTS) && metric_for(plan, STORE_REQUESTS);
     assert_about(chip, has_requests == (mode == MODE_COUNTERS));
     assert_about(chip, has_requests == (plan->requests_source != NULL));
     plan_free(plan);
+}
+
+/* Kepler to Volta, and the Tegras of their time, such as T124. */
+static bool is_before_turing(const char *chip) {
+    return (chip[0] == 'G' && strchr("KMPV", chip[1])) || (chip[0] == 'T' && chip[1] != 'U');
 }
 
 TEST(every_chip_from_turing_on_takes_one_pass) {
@@ -45,7 +51,7 @@ TEST(every_chip_from_turing_on_takes_one_pass) {
     assert_int_equal(cupti.cuptiProfilerHostGetSupportedChips(&list), CUPTI_SUCCESS);
     for (size_t i = 0; i < list.numChips; i++) {
         const char *chip = list.ppChipNames[i];
-        if (strncmp(chip, "GV", 2) == 0)
+        if (is_before_turing(chip))
             continue;
         check_one_pass(chip, MODE_COUNTERS);
         check_one_pass(chip, MODE_LEAN);
@@ -68,7 +74,7 @@ TEST(the_time_model_gives_way_to_a_requested_metric) {
 }
 
 TEST(gb202_spells_dram_its_own_way) {
-    CUpti_Profiler_Host_Object *host = catalog_open("GB202");
+    CUpti_Profiler_Host_Object *host = catalog_open(&(struct chip){"GB202"}, NULL);
     if (!host)
         skip();
     catalog_close(host);
@@ -120,15 +126,16 @@ TEST(case_separators_and_suffixes_are_forgiven) {
 }
 
 TEST(unknown_names_are_refused_with_the_nearest) {
-    assert_null(plan_new("GH100", MODE_LEAN, "dram__sector_read.sum", &error));
+    assert_null(plan_new(&(struct chip){"GH100"}, MODE_LEAN, "dram__sector_read.sum", &error));
     assert_contains(error.text, "'dram__sector_read.sum'; the nearest are dram__sectors_read.sum");
-    assert_null(plan_new("GH100", MODE_LEAN, "gld_transaction", &error));
+    assert_null(plan_new(&(struct chip){"GH100"}, MODE_LEAN, "gld_transaction", &error));
     assert_contains(error.text, "the nearest are gld_transactions");
-    assert_null(plan_new("XY999", MODE_LEAN, "", &error));
-    assert_contains(error.text, "does not know the chip 'XY999'");
+    assert_null(plan_new(&(struct chip){"XY999"}, MODE_LEAN, "", &error));
+    assert_contains(error.text, "does not know the chip 'XY999' (CUPTI_ERROR_");
 }
 
-int main(void) {
+/* An argument is a pattern for the tests to run. */
+int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_chip_from_turing_on_takes_one_pass),
         cmocka_unit_test(hopper_has_every_figure),
@@ -143,5 +150,7 @@ int main(void) {
         puts(error.text);
         return SKIPPED;
     }
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -131,3 +131,12 @@ SELECT group_concat(text, char(10)) AS text, sum(is_before) AS declared_at,
        (SELECT max(position) + 1 FROM trace_arguments
         WHERE trace_id = ?1 AND (value <> 0 OR size < 8)) AS not_null
 FROM around;
+
+-- name: trial
+-- Why `doctor`'s one kernel did not give the sectors that it should; NULL if it did.
+SELECT reason,
+       iif(store_sectors = ?, NULL,
+           coalesce((SELECT detail FROM event_summary WHERE kind = 'warning'), reason,
+                    'it gave ' || store_sectors || ' sectors, which is wrong',
+                    'the collector did not see the kernel')) AS cause
+FROM run_summary LEFT JOIN launch_summary USING (run_id);

@@ -45,31 +45,31 @@ int verb_metrics(int argc, char **argv) {
     static const struct option options[] = {{"chip", required_argument, NULL, FIRST_OWN_OPTION},
                                             HELP_OPTION};
     struct error error;
-    const char *chip = NULL;
+    struct chip chip = {0};
     while (next_option(argc, argv, "", options) != -1) {
         for (char *c = optarg; *c; c++)
             *c = (char)toupper((unsigned char)*c);
-        if (chip && strcmp(chip, optarg) != 0)
-            die("--chip is given twice, as '%s' and '%s'; it takes one value", chip, optarg);
-        chip = optarg;
+        if (chip.name && strcmp(chip.name, optarg) != 0)
+            die("--chip is given twice, as '%s' and '%s'; it takes one value", chip.name, optarg);
+        chip.name = optarg;
     }
     if (!cupti_load(&error))
         die("%s", error.text);
-    if (!chip && !(chip = probe_chip()))
+    if (!chip.name && !probe_chip(&chip))
         fprintf(stderr,
                 "sectorlens: there is no GPU to ask, so these are the metrics of %s; --chip names "
                 "another\n",
-                chip = CHIP_WITHOUT_GPU);
-    struct listing listing = {argv + optind, catalog_open(chip)};
+                chip.name = CHIP_WITHOUT_GPU);
+    struct listing listing = {argv + optind, catalog_open(&chip, &error)};
     if (!listing.host)
-        die("CUPTI does not know the chip '%s'; it knows%s", chip, known_chips());
+        die("%s; it knows%s", error.text, known_chips());
     catalog_each(listing.host, list_metric, &listing);
     list(&listing, THREAD_COUNT_METRIC, "threads in the launch, worked out from its shape");
     for (size_t i = 0; i < older_name_count; i++)
         list(&listing, older_names[i].name, format("an older name for %s", older_names[i].today));
     if (listing.found)
         return 0;
-    catalog_refuse(chip, argv[optind], &error);
+    catalog_refuse(&chip, argv[optind], &error);
     fprintf(stderr, "sectorlens: %s\n", text_clipped(error.text, sizeof error.text));
     return 1;
 }

@@ -95,8 +95,10 @@ static enum counters_answer examine_counters(const struct options *options, bool
     if (!cupti_load(&error))
         die("%s", error.text);
     if (*options->metrics) {
-        const char *chip = probe_chip();
-        if (!plan_new(chip ? chip : CHIP_WITHOUT_GPU, MODE_LEAN, options->metrics, &error))
+        struct chip chip;
+        if (!probe_chip(&chip))
+            chip = (struct chip){.name = CHIP_WITHOUT_GPU};
+        if (!plan_new(&chip, MODE_LEAN, options->metrics, &error))
             die("%s", error.text);
     }
     const char *reason = may_fall_back && probe_devices(&error) ? probe_counters(0, &error) : NULL;

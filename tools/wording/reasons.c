@@ -41,6 +41,12 @@ static const struct {
      "it; synchronise before the launch, or use --mode lanes"},
     {"dynamic_graph",
      "the device decides what their graph runs; --mode counters gives the graph's total"},
+    {"earlier_work_running", "earlier work that was not measured had not ended, and may have been "
+                             "waiting for them; if it is just slow, raise --patience"},
+    {"dynamic_graph",
+     "their graph decides on the GPU what it runs; --mode counters gives its total"},
+    {"unknown_chip", "this GPU is newer than the CUPTI that was loaded; set SECTORLENS_CUPTI to a "
+                     "newer one. " USE_LANES},
     {"capture_active",
      "another stream was being captured into a graph; lanes mode traces such launches"},
     {"counters_busy", "another process had the GPU's counters. If it is DCGM, run `dcgmi profile "
