@@ -1,4 +1,4 @@
-"""Runs each GPU program once, however many tests ask for it.
+"""Runs all tests at once, and each GPU program once, however many tests ask for it.
 
 SECTORLENS_RESULTS names a folder in which to keep the runs. Runs that are already there are not
 repeated, so the assertions can be worked on, without a GPU, against a copy of that folder.
@@ -9,12 +9,16 @@ import concurrent.futures
 import json
 import os
 import re
+import shutil
 import sys
 import tempfile
+import threading
 import time
 import unittest
 import zlib
 from pathlib import Path
+
+import turns
 
 import support
 
@@ -22,6 +26,9 @@ MODES = ["counters", "exact", "lanes"]
 _scratch = tempfile.TemporaryDirectory()
 RESULTS = Path(os.environ.get("SECTORLENS_RESULTS", _scratch.name))
 Result = collections.namedtuple("Result", "status out err seconds db")
+DOCTOR = [support.SECTORLENS, "doctor"]
+LAUNCH_FROM_DEVICE = ("children", "device_launches")
+_locks = collections.defaultdict(threading.Lock)
 
 
 def workload(name, *arguments):
@@ -32,22 +39,59 @@ def program(name, *arguments):
     return [support.BUILD / "tests" / "gpu" / name, *arguments]
 
 
+def turnstile():
+    """A copy of it beside links to this machine's CUPTI; None if it was not built."""
+    built = support.BUILD / "tests" / "gpu" / "libturnstile.so"
+    found = re.search(r"CUPTI is\s+(\S+),", result("plain", DOCTOR).out)
+    copy = Path(_scratch.name) / built.name
+    with _locks[copy]:
+        if found and built.exists() and not copy.exists():
+            for pattern in ("libcupti.so*", "libnvperf*"):
+                for library in Path(found[1]).parent.glob(pattern):
+                    (copy.parent / library.name).symlink_to(library)
+            shutil.copy(built, copy)
+    return copy if copy.exists() else None
+
+
+def run(mode, command, flags, db):
+    record = [
+        support.SECTORLENS,
+        "record",
+        "--progress",
+        "off",
+        "-o",
+        db,
+        "--mode",
+        mode,
+        *flags,
+        "--",
+    ]
+    start = {"plain": [], "preload": [], "ncu": [*support.NCU, "--csv", *flags]}.get(mode, record)
+    env = (
+        {"LD_PRELOAD": str(support.COLLECTOR), "SECTORLENS_DB": str(db)}
+        if mode == "preload"
+        else {}
+    )
+    counted = mode not in ("plain", "lanes")
+    alone = counted or command == DOCTOR or Path(command[0]).name in LAUNCH_FROM_DEVICE
+    return turns.run(
+        [*start, *command], env, alone, turnstile() if counted and start is record else None
+    )
+
+
 def result(mode, command, *flags):
     """`mode` is one of record's, or "plain", "preload" or "ncu"."""
-    words = [Path(word).name if "/" in str(word)[:-1] else word for word in [*command, *flags, mode]]
+    words = [
+        Path(word).name if "/" in str(word)[:-1] else word for word in [*command, *flags, mode]
+    ]
     name = re.sub(r"[^\w.]+", "-", "-".join(map(str, words)))
     if len(name) > 200:
         name = f"{name[:120]}-{zlib.crc32(name.encode()):x}-{mode}"
     saved, db = RESULTS / f"{name}.json", RESULTS / f"{name}.db"
-    if not saved.exists():
-        RESULTS.mkdir(parents=True, exist_ok=True)
-        env = {"LD_PRELOAD": str(support.COLLECTOR), "SECTORLENS_DB": str(db)} if mode == "preload" else {}
-        start = {"plain": [], "preload": [], "ncu": [*support.NCU, "--csv", *flags]}.get(
-            mode, [support.SECTORLENS, "record", "--progress", "off", "-o", db, "--mode", mode, *flags, "--"]
-        )
-        began = time.monotonic()
-        done = support.run("timeout", "-s", "KILL", "100", *start, *command, env=env, errors="replace")
-        saved.write_text(json.dumps([done.returncode, done.stdout, done.stderr, time.monotonic() - began]))
+    with _locks[name]:
+        if not saved.exists():
+            RESULTS.mkdir(parents=True, exist_ok=True)
+            saved.write_text(json.dumps(run(mode, command, flags, db)))
     return Result(*json.loads(saved.read_text()), db)
 
 
@@ -58,17 +102,23 @@ def recorded(mode, command, *flags):
     return done.db
 
 
+def in_threads(jobs):
+    with concurrent.futures.ThreadPoolExecutor(len(jobs) + 1) as pool:
+        return [future.result() for future in [pool.submit(*job) for job in jobs]]
+
+
 def run_together(commands):
-    """Plain and traced runs need no counters, so they can share the GPU."""
-    with concurrent.futures.ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda job: result(*job), [(m, c) for c in commands for m in ("plain", "lanes")]))
+    """Starts the plain and traced runs that a test would ask for one after another."""
+    in_threads([(result, mode, command) for command in commands for mode in ("plain", "lanes")])
 
 
 class GpuTest(unittest.TestCase):
     def unchanged(self, mode, command, *flags):
         """Checks that the program behaves as it does alone, and gives the database."""
         alone, watched = result("plain", command), result(mode, command, *flags)
-        self.assertEqual((watched.status, watched.out), (alone.status, alone.out), watched.err[-2000:])
+        self.assertEqual(
+            (watched.status, watched.out), (alone.status, alone.out), watched.err[-2000:]
+        )
         return watched.db
 
     def each_mode(self, command, check, modes=MODES):
@@ -77,8 +127,48 @@ class GpuTest(unittest.TestCase):
                 check(mode, self.unchanged(mode, command))
 
 
-def main():
-    if not any(RESULTS.glob("*.json")) and not support.has_gpu():
+def cases_in(suite):
+    return (
+        [case for test in suite for case in cases_in(test)]
+        if isinstance(suite, unittest.TestSuite)
+        else [suite]
+    )
+
+
+class Runner(unittest.TextTestRunner):
+    """Each test has a thread. `setUpModule` runs beside them, so it may only ask for runs."""
+
+    def run(self, test):
+        cases, total, began = cases_in(test), self._makeResult(), time.monotonic()
+
+        def run_case(case):
+            own = case.run(unittest.TestResult())
+            with _locks[Runner]:
+                total.testsRun += 1
+                for outcome in ("failures", "errors", "skipped"):
+                    getattr(total, outcome).extend(getattr(own, outcome))
+                verdict = "skipped" if own.skipped else "ok"
+                verdict = verdict if own.wasSuccessful() else "FAILED"
+                self.stream.writeln(f"{time.monotonic() - began:4.0f} s  {case.id()} {verdict}")
+                self.stream.flush()
+
+        modules = {sys.modules[type(case).__module__] for case in cases}
+        preparations = [
+            (module.setUpModule,) for module in modules if hasattr(module, "setUpModule")
+        ]
+        in_threads(
+            [(result, "plain", DOCTOR), *preparations, *((run_case, case) for case in cases)]
+        )
+        total.printErrors()
+        failures = len(total.failures) + len(total.errors)
+        self.stream.writeln(
+            f"{total.testsRun} tests, {len(total.skipped)} skipped: {failures} failures"
+        )
+        return total
+
+
+def main(**arguments):
+    if not any(RESULTS.glob("*.json")) and support.run(*DOCTOR, "--launch", 0).returncode:
         print("skipped: there is no GPU")
         sys.exit(support.SKIPPED)
-    unittest.main()
+    unittest.main(testRunner=Runner, **arguments)

@@ -6,7 +6,7 @@ import unittest
 
 import harness
 from harness import program, result, workload
-from support import SECTORLENS, document, prose, rows
+from support import document, prose, rows
 
 ALL_MODES = ["lean", *harness.MODES]
 OUTCOMES = "SELECT status, reason FROM launch_summary ORDER BY launch_id"
@@ -44,6 +44,15 @@ class Launches(harness.GpuTest):
             self.assertEqual(rows(db, "SELECT finished FROM run_summary"), [(1,)])
 
         self.each_mode(CALLS, check, ALL_MODES)
+
+    def test_resources_and_device(self):
+        def check(_, db):
+            [(registers, shared)] = rows(db, "SELECT DISTINCT registers, shared_bytes FROM launches")
+            self.assertEqual((0 < registers <= 32, shared), (True, 0))
+            [limits] = rows(db, "SELECT sm_clock_khz, memory_clock_khz, memory_bus_bits, threads_per_sm FROM devices")
+            self.assertGreater(min(limits), 0)
+
+        self.each_mode(CALLS, check)
 
     def test_per_thread_streams_and_shared_cudart(self):
         self.each_mode(PER_THREAD, lambda _, db: self.assertEqual(len(blocks_measured(db)), 29))
@@ -88,9 +97,9 @@ class Launches(harness.GpuTest):
         self.assertEqual(sorted(rows(db, OUTCOMES), key=str), [("measured", None), ("skipped", "counters_busy")])
 
     def test_doctor_finds_nothing_wrong(self):
-        done = result("plain", [SECTORLENS, "doctor"])
+        done = result("plain", harness.DOCTOR)
         self.assertEqual(done.status, 0, done.out)
-        self.assertIn("counters can be read", done.out)
+        self.assertRegex(" ".join(done.out.split()), "a small kernel was counted.*a small one was traced")
 
 
 class Filters(harness.GpuTest):
@@ -105,6 +114,11 @@ class Filters(harness.GpuTest):
     def test_ranges_are_stored(self):
         found = rows(self.unchanged("lanes", scenario("filters")), "SELECT nvtx_range FROM launch_summary")
         self.assertEqual([name for name, in found], [None, "step", "step/inner", "step/inner", "span", "span", None])
+
+    def test_per_shape_keeps_true_durations(self):
+        db = self.unchanged("counters", scenario("alternate"), "--per-shape", 1)
+        self.assertEqual(blocks_measured(db), list(range(1, 21)))
+        self.assertEqual(rows(db, "SELECT max(duration_inflated) FROM launches"), [(0,)])
 
     def test_excluded_launches_on_other_streams_are_not_counted(self):
         for mode in ALL_MODES:
@@ -123,7 +137,7 @@ class Failures(harness.GpuTest):
         self.each_mode(scenario("rejected"), check)
 
     def test_no_code_for_this_gpu(self):
-        if "capability 7." in result("plain", [SECTORLENS, "doctor"]).out:
+        if "capability 7." in result("plain", harness.DOCTOR).out:
             self.skipTest("this GPU runs the program")
         self.each_mode(program("turing_only"), lambda _, db: self.assertEqual(rows(db, OUTCOMES), [("rejected", "no_kernel_image")] * 2))
 
@@ -166,12 +180,12 @@ class Failures(harness.GpuTest):
         self.each_mode(workload("texture_lut", "--no-sync", "--bad-free"), check)
         self.each_mode(scenario("unflushed"), lambda _, db: self.assertIn("kernel in flight", prose("report", db)))
 
-    def test_a_killed_program_loses_no_row(self):
+    def test_a_killed_program_loses_nothing_that_is_two_seconds_old(self):
         def check(_, db):
             self.assertIn(result("plain", scenario("killed")).status, (-signal.SIGKILL, 128 + signal.SIGKILL))
             self.assertEqual(rows(db, "PRAGMA integrity_check"), [("ok",)])
-            self.assertEqual(rows(db, "SELECT finished, (SELECT count(*) FROM launch_summary) FROM run_summary"), [(0, 30)])
-            self.assertGreaterEqual(len(blocks_measured(db)), 11)  # all but the last 2 s of launches
+            self.assertEqual(rows(db, "SELECT finished FROM run_summary"), [(0,)])
+            self.assertEqual(blocks_measured(db), list(range(1, 101)))
 
         self.each_mode(scenario("killed"), check, ["counters", "lanes"])
 
