@@ -47,6 +47,14 @@ static bool helps(const struct fix *fix, const struct access *access) {
     return gain_at(fix, access) > least * score_before(access);
 }
 
+/* Exchanging axes is no answer where another access then runs across rows, as in a transpose. */
+static bool only_moves_the_trouble(const struct fix *fix) {
+    if (!fix->edit.axis || !fix->harmed)
+        return false;
+    const struct site_totals *after = &fix_prediction_at(fix, fix->harmed)->totals;
+    return 2 * excess_of(after) > after->ideal;
+}
+
 /* Fills in the fix's sums, and says whether it is worth offering. */
 static bool weigh(struct fix *fix, const struct draft *draft) {
     double gain = 0;
@@ -74,7 +82,7 @@ static bool weigh(struct fix *fix, const struct draft *draft) {
     fix->gain = gain - harm - added;
     const double effort = methods[fix->edit.kind]->effort * score_of(fix->target->sum.site, &ideal);
     fix->merit = fix->edit.is_customary ? CUSTOMARY_WEIGHT * fix->gain : fix->gain - effort;
-    return fix->gain > 0 && gain >= GAIN_OVER_HARM * harm;
+    return fix->gain > 0 && gain >= GAIN_OVER_HARM * harm && !only_moves_the_trouble(fix);
 }
 
 struct site_totals fix_totals_at(const struct fix *fix, const struct access *access,
