@@ -1,4 +1,4 @@
-"""Runs small kernels lane by lane, and writes what they access as a database for the reading commands.
+"""Runs small kernels lane by lane, and writes what they access as a database.
 
 The counting here shares no code with the product, so it also serves as the right answer. These
 databases are not recordings: their GPU is named "Simulated".
@@ -110,7 +110,8 @@ def is_probe(kernel, request):
 
 
 def insert(db, table, *values, **columns):
-    names = f"({', '.join(columns or [row[1] for row in db.execute(f'PRAGMA table_info({table})')][: len(values)])})"
+    first = [row[1] for row in db.execute(f"PRAGMA table_info({table})")][: len(values)]
+    names = f"({', '.join(columns or first)})"
     values = values or tuple(columns.values())
     db.execute(
         f"INSERT OR IGNORE INTO {table} {names} VALUES ({', '.join('?' * len(values))})", values

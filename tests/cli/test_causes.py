@@ -1,4 +1,4 @@
-"""Seeded random kernels of each kind: the cause, the rule, and predictions against the fixed form."""
+"""Seeded random kernels of each kind: cause, rule, and predictions against the fixed form."""
 
 import dataclasses
 import random

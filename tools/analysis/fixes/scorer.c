@@ -132,6 +132,23 @@ static bool is_clearly_better(const struct fix *fix, const struct fix *best) {
                                 CLEARLY_LESS * score_of(best->target->sum.site, &best->net_after);
 }
 
+/* An asynchronous copy's two sites share their code offset. */
+static void cure_other_sides(struct fix *fix, const struct explanation *explanation) {
+    EACH_ITEM (access, explanation->accesses) {
+        if (access->verdict.cause != CAUSE_OTHER_SIDE)
+            continue;
+        EACH_ITEM (other, explanation->accesses) {
+            const struct prediction *its = fix_prediction_at(fix, other);
+            if (other == access || other->sum.site->pc != access->sum.site->pc || !its->changed ||
+                excess_of(&its->totals))
+                continue;
+            struct site_totals totals = access->sum.totals;
+            totals.cost = totals.ideal;
+            fix->predictions[access - fix->accesses] = predict_totals(access, totals, false);
+        }
+    }
+}
+
 /* Works the change out, and puts it in `best` if it is worth offering and better. */
 static void try_edit(struct fix *best, const struct explanation *explanation,
                      const struct access *target, const struct edit *edit) {
@@ -150,7 +167,8 @@ static void try_edit(struct fix *best, const struct explanation *explanation,
         EACH_ITEM (access, explanation->accesses)
             if (access != target)
                 fix.predictions[access - fix.accesses] = method->rewrite(&draft, access);
-        fix.unjudged = draft.unjudged;
+        cure_other_sides(&fix, explanation);
+fix.unjudged = draft.unjudged;
         if (weigh(&fix, &draft) && is_clearly_better(&fix, best)) {
             make_launch(&fix, &draft);
             const struct fix beaten = *best;

@@ -32,7 +32,7 @@ static void propose(struct proposals *proposals, const struct explanation *expla
     if (!is_matrix || transposes(explanation) || !rule_is_plain(rule) ||
         verdict->stride <= target->sum.site->width ||
         target->array->widest != target->sum.site->width ||
-        target->sum.site->instruction != INSTRUCTION_PLAIN)
+        target->sum.site->instruction == INSTRUCTION_MATRIX)
         return;
     for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
          digit++)
