@@ -168,7 +168,7 @@ static void try_edit(struct fix *best, const struct explanation *explanation,
             if (access != target)
                 fix.predictions[access - fix.accesses] = method->rewrite(&draft, access);
         cure_other_sides(&fix, explanation);
-fix.unjudged = draft.unjudged;
+        fix.unjudged = draft.unjudged;
         if (weigh(&fix, &draft) && is_clearly_better(&fix, best)) {
             make_launch(&fix, &draft);
             const struct fix beaten = *best;
