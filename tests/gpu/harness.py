@@ -74,6 +74,7 @@ def run(mode, command, flags, db):
     )
     counted = mode not in ("plain", "lanes")
     alone = counted or command == DOCTOR or Path(command[0]).name in LAUNCH_FROM_DEVICE
+    alone |= command[-1] == "time"  # the program times itself
     return turns.run(
         [*start, *command], env, alone, turnstile() if counted and start is record else None
     )
