@@ -63,7 +63,8 @@ static uint64_t distance_to(const struct pointer_argument *pointer, uint64_t low
 }
 
 static bool is_named_at(const struct pointer_argument *pointer, const struct site_row *site) {
-    return pointer->name && site->source && strstr(site->source, format("%s[", pointer->name));
+    return pointer && pointer->name && site->source &&
+           strstr(site->source, format("%s[", pointer->name));
 }
 
 static const struct pointer_argument *pointer_into(const pointer_list *pointers,
