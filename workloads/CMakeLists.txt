@@ -5,7 +5,7 @@ foreach(name matrix_fill merge_sort long_loop stencil texture_lut)
 endforeach()
 
 foreach(part gallery rows dimensions layouts banks atomics grids learning science images
-             tensors numerics)
+             tensors numerics classics)
   nvcc("${CMAKE_CURRENT_BINARY_DIR}/${part}.o" gallery/${part}.cu -c ${options})
   list(APPEND gallery "${CMAKE_CURRENT_BINARY_DIR}/${part}.o")
 endforeach()
