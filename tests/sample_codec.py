@@ -66,7 +66,8 @@ class Site(NamedTuple):
 
 def samples_of(database: object, condition: str = "1") -> list[tuple[Site, Sample]]:
     """Every sample of the sites that meet an SQL condition."""
-    sql = f"SELECT space, op, instruction, width, samples FROM site_samples JOIN sites ON id = site_id WHERE {condition}"
+    sql = f"""SELECT space, op, instruction, width, samples FROM site_samples JOIN sites ON id
+              = site_id WHERE {condition}"""
     return [
         (Site(*site), sample)
         for *site, blob in support.rows(database, sql)

@@ -13,7 +13,8 @@ import sample_codec
 from harness import program, recorded, result, workload
 from support import document, rows
 
-FIGURES = "SELECT load_requests, load_sectors, store_requests, store_sectors FROM launch_summary ORDER BY seq"
+FIGURES = """SELECT load_requests, load_sectors, store_requests, store_sectors FROM
+             launch_summary ORDER BY seq"""
 L1 = [
     f"l1tex__t_{what}_pipe_lsu_mem_global_op_{op}.sum"
     for op in ("ld", "st")
@@ -94,7 +95,8 @@ def ncu_wavefronts_in_order(command):
 
 def traced_wavefronts(db, kernels="%"):
     found = {}
-    sql = "SELECT launch_id, pc, wavefronts FROM site_summary WHERE space = 'shared' AND kernel LIKE ? ORDER BY 1"
+    sql = """SELECT launch_id, pc, wavefronts FROM site_summary WHERE space = 'shared' AND
+             kernel LIKE ? ORDER BY 1"""
     for launch, pc, wavefronts in rows(db, sql, kernels):
         found.setdefault(launch, {})[pc] = wavefronts
     return list(found.values())
@@ -197,7 +199,9 @@ class Lanes(harness.GpuTest):
         self.assertGreater(len(set(traced)), 400)
 
     def test_launches_after_the_sampled_ones_count_the_same(self):
-        sql = "SELECT launch_id, pc, requests, active_lanes, bytes, sectors, ideal_sectors, lines, wavefronts, ideal_wavefronts, histogram FROM site_summary ORDER BY 1, 2"
+        sql = """SELECT launch_id, pc, requests, active_lanes, bytes, sectors, ideal_sectors,
+                 lines, wavefronts, ideal_wavefronts, histogram FROM site_summary ORDER BY 1,
+                 2"""
 
         def traces(db):
             return [
@@ -226,13 +230,15 @@ class Lanes(harness.GpuTest):
         ):
             traced = rows(
                 recorded("lanes", PATTERNS),
-                "SELECT kernel, sum(sectors) FROM site_summary WHERE space = ? AND op = ? GROUP BY 1",
+                """SELECT kernel, sum(sectors) FROM site_summary WHERE space = ? AND op = ?
+                   GROUP BY 1""",
                 space,
                 op,
             )
             counted = rows(
                 recorded("exact", PATTERNS),
-                "SELECT kernel, value FROM launch_metric JOIN launch_summary USING (launch_id) WHERE metric LIKE ? AND value ORDER BY 1",
+                """SELECT kernel, value FROM launch_metric JOIN launch_summary USING
+                   (launch_id) WHERE metric LIKE ? AND value ORDER BY 1""",
                 f"%{metric}.sum",
             )
             self.assertEqual((traced, len(traced)), (counted, 2))
@@ -248,8 +254,10 @@ class Lanes(harness.GpuTest):
         )
 
     def test_atomics_on_one_address_equal_the_counters(self):
-        traced = "SELECT sum(sectors) FROM site_summary WHERE op = 'atomic' GROUP BY launch_id ORDER BY launch_id"
-        counted = """SELECT sum(value) FROM launch_metric WHERE metric LIKE '%_op_atom.sum' OR metric LIKE '%_op_red.sum'
+        traced = """SELECT sum(sectors) FROM site_summary WHERE op = 'atomic' GROUP BY
+                    launch_id ORDER BY launch_id"""
+        counted = """SELECT sum(value) FROM launch_metric
+                     WHERE metric LIKE '%_op_atom.sum' OR metric LIKE '%_op_red.sum'
                      GROUP BY launch_id HAVING sum(value) ORDER BY launch_id"""
         expected = [(163840,), (5120,), (163840,), (163840,)]
         self.assertEqual(
@@ -296,7 +304,8 @@ class Lanes(harness.GpuTest):
 
     def test_source_lines_in_every_kind_of_build(self):
         for command in LINES:
-            sql = "SELECT DISTINCT kernel, line, source FROM site_summary WHERE space = 'global' AND file LIKE '%/lines.cu'"
+            sql = """SELECT DISTINCT kernel, line, source FROM site_summary WHERE space =
+                     'global' AND file LIKE '%/lines.cu'"""
             found = rows(self.unchanged("lanes", command), sql)
             shift = 13 if "shifted" in command[0].name else 0
             self.assertLessEqual(

@@ -21,8 +21,8 @@ class Lanes(Case):
     def test_shards_are_summed_into_one_site(self):
         self.trace("fill:100000")
         self.assertEqual(
-            self.query("""SELECT space, op, width, requests, sectors, ideal_sectors, lines, wavefronts,
-                                 active_lanes, bytes, histogram FROM site_summary"""),
+            self.query("""SELECT space, op, width, requests, sectors, ideal_sectors, lines,
+                                 wavefronts, active_lanes, bytes, histogram FROM site_summary"""),
             [
                 (
                     "global",

@@ -27,7 +27,8 @@ def ours(cubin):
 
 
 def theirs(cubin):
-    """Yields each instruction with the innermost frame in the test's source, else the outermost, and then its chain."""
+    """Yields each instruction with the innermost frame in the test's source, else the outermost,
+    and then its chain."""
     function, chain, fresh = None, [], True
     for text in subprocess.check_output([NVDISASM, "-gi", "-c", cubin], text=True).splitlines():
         if found := re.match(r"\s*\.section\s+\.text\.([^,]+)", text):
