@@ -18,7 +18,7 @@ from pathlib import Path
 
 import support
 
-RUN = 10**10
+BOTH = ("counters", "lanes")
 BUFFER = 0x7F0000000000
 ARRAY = 1 << 28  # the distance between a kernel's arrays
 Thread = collections.namedtuple(
@@ -123,7 +123,7 @@ def write_site(db, run, trace, kernel, number, made):
     site_id = key(
         kernel.name, number, site.source, site.line, site.file, site.op, site.width, site.space
     )
-    allocation = None if site.space == "shared" else run * RUN + site.array + 1
+    allocation = None if site.space == "shared" else run * support.IDS_PER_RUN + site.array + 1
     classes = collections.Counter((request.cost, request.ideal) for request in made)
     lanes = [[address for address in request.addresses if address is not None] for request in made]
     insert(
@@ -246,7 +246,7 @@ def write_run(db, recording, mode, kernels, command, finished):
         insert(
             db,
             "launches",
-            id=run * RUN + seq,
+            id=run * support.IDS_PER_RUN + seq,
             shape_id=shape,
             kind="kernel",
             device=0,
@@ -304,6 +304,9 @@ class Case(unittest.TestCase):
 
     def database(self, kernels, *modes, **more):
         return write(self.folder / f"{next(self.numbers)}.db", kernels, modes or ("lanes",), **more)
+
+    def recording(self, name):
+        return support.recording(name, self.folder)
 
     def refused(self, cause, *arguments):
         done = support.run(support.SECTORLENS, *arguments)

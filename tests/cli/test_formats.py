@@ -1,22 +1,28 @@
-"""Older formats, their upgrade, and merging."""
+"""Older formats, their upgrade, and the views."""
 
 import contextlib
 import os
-import resource
 import shutil
 import signal
 import sqlite3
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
-from support import IDS_PER_RUN, RECORDINGS, SECTORLENS, create_tables, document, output, recording, rows, run
+import simulated
+from support import (
+    IDS_PER_RUN,
+    RECORDING_NAMES,
+    SECTORLENS,
+    create_tables,
+    limit_files,
+    output,
+    recording,
+    rows,
+    run,
+)
 
-NAMES = sorted(path.name.partition(".db")[0] for path in RECORDINGS.glob("*.db*"))
 VIEWS = "SELECT name FROM sqlite_schema WHERE type = 'view' ORDER BY name"
 SHAPE = "grid_x, grid_y, grid_z, block_x, block_y, block_z"
-RUNS_BY_RECORDING = "SELECT count(r.id) FROM recordings c LEFT JOIN runs r ON r.recording_id = c.id GROUP BY c.id ORDER BY c.id"
 
 
 def format_of(path):
@@ -28,35 +34,32 @@ def change(path, script):
         db.executescript(script)
 
 
-def limit_files(size, on_overflow):
-    def limit():
-        signal.signal(signal.SIGXFSZ, on_overflow)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-    return limit
-
-
-class Case(unittest.TestCase):
+class Case(simulated.Case):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
         self.empty, self.all = self.folder / "empty.db", self.folder / "all.db"
         with contextlib.closing(sqlite3.connect(self.empty)) as db:
             create_tables(db)
 
-    def recording(self, name):
-        return recording(name, self.folder)
-
     def older_recordings(self):
-        older = [db for db in map(self.recording, NAMES) if format_of(db) < format_of(self.empty)]
+        older = [
+            db
+            for db in map(self.recording, RECORDING_NAMES)
+            if format_of(db) < format_of(self.empty)
+        ]
         self.assertGreaterEqual(len(older), 15)
         return older
 
 
 def contents(path, views):
     """Each view's columns and rows, as plain SQLite reads them."""
-    return {view: (rows(path, "SELECT name FROM pragma_table_info(?)", view), rows(path, f"SELECT * FROM {view}")) for (view,) in views}
+    return {
+        view: (
+            rows(path, "SELECT name FROM pragma_table_info(?)", view),
+            rows(path, f"SELECT * FROM {view}"),
+        )
+        for (view,) in views
+    }
 
 
 class OlderFiles(Case):
@@ -65,8 +68,11 @@ class OlderFiles(Case):
             before = db.read_bytes()
             for (view,) in rows(db, VIEWS):
                 # The name alone finds today's view, and `main.` the one stored in the file.
-                self.assertEqual(output("query", db, f"SELECT * FROM {view}", "--format", "csv"),
-                                 output("query", db, f"SELECT * FROM main.{view}", "--format", "csv"), (db.name, view))
+                self.assertEqual(
+                    output("query", db, f"SELECT * FROM {view}", "--format", "csv"),
+                    output("query", db, f"SELECT * FROM main.{view}", "--format", "csv"),
+                    (db.name, view),
+                )
             self.assertEqual(db.read_bytes(), before)
 
     def test_reading_gives_every_view_also_on_a_read_only_disk(self):
@@ -78,12 +84,18 @@ class OlderFiles(Case):
             self.addCleanup(path.chmod, 0o755)
             path.chmod(mode)
         counts = ", ".join(f"(SELECT count(*) FROM {view})" for (view,) in rows(self.empty, VIEWS))
-        done = run(program, "query", db, f"SELECT {counts}", user=65534 if os.getuid() == 0 else None)
+        done = run(
+            program, "query", db, f"SELECT {counts}", user=65534 if os.getuid() == 0 else None
+        )
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         self.assertEqual(list(locked.iterdir()), [db])
 
     def test_reading_still_finds_a_launch_by_its_key(self):
-        plan = output("query", self.recording("patterns"), "EXPLAIN QUERY PLAN SELECT * FROM launch_summary WHERE run_id = 1")
+        plan = output(
+            "query",
+            self.recording("patterns"),
+            "EXPLAIN QUERY PLAN SELECT * FROM launch_summary WHERE run_id = 1",
+        )
         self.assertIn("launches USING INTEGER PRIMARY KEY", plan)
         self.assertNotRegex(plan, "SCAN|MATERIALIZE")
 
@@ -101,95 +113,83 @@ class OlderFiles(Case):
     def test_a_kill_during_an_upgrade_loses_nothing(self):
         db = self.recording("patterns")
         before, report = db.read_bytes(), output("report", db)
-        for size in (4096, len(before), len(before) + 20000):  # in the journal, then in the file itself
-            done = run(SECTORLENS, "merge", "-o", db, self.empty, preexec_fn=limit_files(size, signal.SIG_DFL))
+        for size in (
+            4096,
+            len(before),
+            len(before) + 20000,
+        ):  # in the journal, then in the file itself
+            done = run(
+                SECTORLENS,
+                "merge",
+                "-o",
+                db,
+                self.empty,
+                preexec_fn=limit_files(size, signal.SIG_DFL),
+            )
             self.assertEqual(done.returncode, -signal.SIGXFSZ)
             self.assertEqual(output("report", db), report)
             self.assertEqual(db.read_bytes(), before)
 
     def test_several_writers_upgrade_once(self):
         db = self.recording("patterns")
-        writers = [subprocess.Popen([SECTORLENS, "merge", "-o", db, self.empty], stderr=subprocess.DEVNULL) for _ in range(4)]
+        writers = [
+            subprocess.Popen([SECTORLENS, "merge", "-o", db, self.empty], stderr=subprocess.DEVNULL)
+            for _ in range(4)
+        ]
         self.assertEqual([writer.wait() for writer in writers], [0] * 4)
 
 
 class Views(Case):
     def test_lines_are_the_sums_of_their_sites(self):
         key = f"run_id, kernel_id, {SHAPE}, file, line, space, op"
-        sums = "sum(requests), sum(sectors), sum(ideal_sectors), sum(wavefronts), sum(ideal_wavefronts)"
-        output("merge", "-o", self.all, *map(self.recording, ("patterns", "merge_sort-overrun", "pytorch-train")))
-        lines = rows(self.all, f"SELECT {key}, instructions, requests, sectors, ideal_sectors, wavefronts, ideal_wavefronts FROM line_summary ORDER BY {key}")
+        figures = "requests, sectors, ideal_sectors, wavefronts, ideal_wavefronts"
+        sums = ", ".join(f"sum({name})" for name in figures.split(", "))
+        output(
+            "merge",
+            "-o",
+            self.all,
+            *map(self.recording, ("patterns", "merge_sort-overrun", "pytorch-train")),
+        )
+        lines = rows(
+            self.all, f"SELECT {key}, instructions, {figures} FROM line_summary ORDER BY {key}"
+        )
         self.assertGreater(len(lines), 100)
-        self.assertEqual(lines, rows(self.all, f"SELECT {key}, count(DISTINCT site_id), {sums} FROM site_summary JOIN launch_summary USING (launch_id) GROUP BY {key} ORDER BY {key}"))
+        self.assertEqual(
+            lines,
+            rows(
+                self.all,
+                f"SELECT {key}, count(DISTINCT site_id), {sums} FROM site_summary "
+                f"JOIN launch_summary USING (launch_id) GROUP BY {key} ORDER BY {key}",
+            ),
+        )
 
     def test_a_stack_gives_frames_and_an_origin_also_after_a_merge(self):
         db = self.recording("matrix_fill-lean")
         output("merge", "-o", db, self.empty)
-        change(db, """
-            INSERT INTO host_frames (id, language, function, file, line) VALUES (1, 'native', 'add', NULL, NULL), (2, 'python', 'step', 'train.py', 57);
+        change(
+            db,
+            """
+            INSERT INTO host_frames (id, language, function, file, line)
+            VALUES (1, 'native', 'add', NULL, NULL), (2, 'python', 'step', 'train.py', 57);
             INSERT INTO stacks (id, origin_id, operator) VALUES (9, 2, 'aten::add');
             INSERT INTO stack_frames VALUES (9, 0, 1), (9, 1, 2);
             INSERT INTO transfers (run_id, number, kind, bytes) VALUES (1, 1, 'memset', 64);
-            UPDATE launches SET stack_id = 9 WHERE id = (SELECT min(id) FROM launches)""")
+            UPDATE launches SET stack_id = 9 WHERE id = (SELECT min(id) FROM launches)""",
+        )
         output("merge", "-o", self.all, self.recording("long_loop"), db)
         [(run_id,)] = rows(self.all, "SELECT max(run_id) FROM run_summary")
         launch = run_id * IDS_PER_RUN + 1
-        self.assertEqual(rows(self.all, "SELECT launch_id, file, line, function, operator FROM launch_origin"), [(launch, "train.py", 57, "step", "aten::add")])
-        self.assertEqual(rows(self.all, "SELECT launch_id, depth, language FROM launch_frame"), [(launch, 0, "native"), (launch, 1, "python")])
-        self.assertEqual(rows(self.all, "SELECT run_id, bytes FROM transfer_summary"), [(run_id, 64)])
-
-
-class Merging(Case):
-    def ranks(self):
-        return [self.recording(f"matrix_fill-{mode}") for mode in ("counters", "lean", "lanes")]
-
-    def assert_runs(self, *counts):
-        self.assertEqual(rows(self.all, RUNS_BY_RECORDING), [(count,) for count in counts])
-
-    def test_a_recording_reads_the_same_after_others(self):
-        for name in ("merge_sort-overrun", "patterns"):
-            db = self.recording(name)
-            output("merge", "-o", self.all, self.recording("long_loop"), db)
-            merged, alone = ([{**site, "launch_id": site["launch_id"] % IDS_PER_RUN} for site in document("explain", each)["sites"]] for each in (self.all, db))
-            self.assertEqual(merged, alone)
-        self.assertEqual(rows(self.all, "PRAGMA foreign_key_check"), [])
-
-    def test_joining_twice_changes_nothing(self):
-        for again in (["--join"], ["--join"], ["--join", self.all], []):
-            output("merge", "-o", self.all, *again, *self.ranks())
-            self.assert_runs(3)
-
-    def test_a_late_rank_joins_the_others(self):
-        *early, late = self.ranks()
-        for named in ([late], [*early, late], [late, *early]):
-            self.all.unlink(missing_ok=True)
-            output("merge", "--join", "-o", self.all, *early)
-            output("merge", "--join", "-o", self.all, *named)
-            self.assert_runs(3)
-
-    def test_joining_leaves_other_recordings_alone(self):
-        output("merge", "-o", self.all, self.recording("patterns"))
-        output("merge", "--join", "-o", self.all, *self.ranks())
-        self.assert_runs(2, 3)
-
-    def test_joining_what_was_merged_apart(self):
-        output("merge", "-o", self.all, *self.ranks())
-        output("merge", "--join", "-o", self.all, *self.ranks())
-        self.assert_runs(3)
-
-    def test_the_output_may_be_one_of_the_ranks(self):
-        self.all, *others = self.ranks()
-        output("merge", "--join", "-o", self.all, *others, self.all)
-        self.assert_runs(3)
-
-    def test_a_retry_after_a_full_disk(self):
-        command = ["merge", "--join", "-o", self.all, self.recording("matrix_fill-lean"), self.recording("merge_sort-overrun")]
-        done = run(SECTORLENS, *command, preexec_fn=limit_files(300_000, signal.SIG_IGN))
-        self.assertEqual(done.returncode, 2)
-        self.assertRegex(done.stderr, "cannot merge .*merge_sort-overrun.db: .*(disk|full)")
-        self.assert_runs(1)
-        output(*command)
-        self.assert_runs(1 + rows(command[-1], "SELECT count(*) FROM runs")[0][0])
+        self.assertEqual(
+            rows(self.all, "SELECT launch_id, file, line, function, operator FROM launch_origin"),
+            [(launch, "train.py", 57, "step", "aten::add")],
+        )
+        self.assertEqual(
+            rows(self.all, "SELECT launch_id, depth, language FROM launch_frame"),
+            [(launch, 0, "native"), (launch, 1, "python")],
+        )
+        self.assertEqual(
+            rows(self.all, "SELECT run_id, bytes FROM transfer_summary"), [(run_id, 64)]
+        )
 
 
 if __name__ == "__main__":
