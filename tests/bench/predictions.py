@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+import gallery
 import support
 
 PATTERNS = support.BUILD / "workloads" / "patterns"
@@ -33,8 +34,7 @@ class Outcome(NamedTuple):
 
 def pairs_in(*sets: str) -> list[dict[str, str]]:
     """The pairs that have a fix."""
-    with open(support.SOURCE / "workloads" / "gallery" / "pairs.csv", newline="") as file:
-        return [pair for pair in csv.DictReader(file) if pair["set"] in sets and pair["fix"]]
+    return [pair for pair in gallery.pairs() if pair["set"] in sets and pair["fix"]]
 
 
 def printed(*command: object) -> str:

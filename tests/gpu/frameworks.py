@@ -10,13 +10,18 @@ def torch_features():
     torch.manual_seed(0)
     a = torch.randn(1024, 1024, device="cuda")
     with torch.cuda.nvtx.range("cublas"):
-        print(f"{(a @ a).abs().mean().item():.3f} {(a.bfloat16() @ a.bfloat16()).float().abs().mean().item():.1f}")
+        print(
+            f"{(a @ a).abs().mean().item():.3f} {(a.bfloat16() @ a.bfloat16()).float().abs().mean().item():.1f}"
+        )
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         b = (a + 1).relu()
     with torch.cuda.nvtx.range("graph"):
         graph.replay()
-    print(f"{b.sum().item():.0f}", sqlite3.connect(":memory:").execute("SELECT sqlite_version()").fetchone())
+    print(
+        f"{b.sum().item():.0f}",
+        sqlite3.connect(":memory:").execute("SELECT sqlite_version()").fetchone(),
+    )
 
 
 def torch_compile():
@@ -64,6 +69,38 @@ def cupy_kernel():
     import cupy
 
     print(cupy.arange(1 << 16, dtype=cupy.float32)[::2].max())
+
+
+def cupy_raw_kernel():
+    import cupy
+
+    code = """extern "C" __global__ void every_third(const float *in, float *out) {
+        out[threadIdx.x] = in[3 * threadIdx.x];
+    }"""
+    kernel = cupy.RawKernel(code, "every_third", options=("-lineinfo",))
+    source, target = cupy.ones(768, cupy.float32), cupy.ones(256, cupy.float32)
+    kernel((1,), (256,), (source, target))
+    print(target.get().sum())
+
+
+def torch_threads():
+    """Threads launch, allocate and hold the GIL, beside autograd's own."""
+    import threading
+
+    import torch
+
+    def train(steps):
+        weights = torch.ones(4096, device="cuda", requires_grad=True)
+        for step in range(steps):
+            (weights * torch.ones(1 + step % 7, 4096, device="cuda")).sum().backward()
+            sum(len(str(n)) for n in range(2000))
+
+    threads = [threading.Thread(target=train, args=(30,)) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    print("done")
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ RESULTS = Path(os.environ.get("SECTORLENS_RESULTS", _scratch.name))
 Result = collections.namedtuple("Result", "status out err seconds db")
 DOCTOR = [support.SECTORLENS, "doctor"]
 LAUNCH_FROM_DEVICE = ("children", "device_launches")
+_faulting = []
 _locks = collections.defaultdict(threading.Lock)
 
 
@@ -37,6 +38,12 @@ def workload(name, *arguments):
 
 def program(name, *arguments):
     return [support.BUILD / "tests" / "gpu" / name, *arguments]
+
+
+def faulting(command):
+    """Marks a command that faults. Several of those at once can stall the GPU for a minute."""
+    _faulting.append(command)
+    return command
 
 
 def turnstile():
@@ -74,7 +81,7 @@ def run(mode, command, flags, db):
     )
     counted = mode not in ("plain", "lanes")
     alone = counted or command == DOCTOR or Path(command[0]).name in LAUNCH_FROM_DEVICE
-    alone |= command[-1] == "time"  # the program times itself
+    alone |= command in _faulting or command[-1] == "time"  # the program times itself
     return turns.run(
         [*start, *command], env, alone, turnstile() if counted and start is record else None
     )

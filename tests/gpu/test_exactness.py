@@ -8,6 +8,7 @@ import statistics
 import unittest
 
 import expected
+import gallery
 import harness
 import sample_codec
 from harness import program, recorded, result, workload
@@ -352,6 +353,10 @@ class Predictions(harness.GpuTest):
                             fixed,
                         ),
                     )
+
+    def test_each_first_fix_in_the_gallery_predicts_its_fixed_kernel(self):
+        pairs = workload("patterns", "--pairs", "--repeat", 5)
+        self.assertEqual(gallery.faults(recorded("counters,lanes", pairs)), [])
 
     def test_predicted_equals_measured_for_new_blocks(self):
         sites = document("explain", recorded("lanes", FILL))["sites"]

@@ -22,7 +22,6 @@ BAD_ACCESSES = {
 
 
 def setUpModule():
-    # Not those that fault: several at once have stalled the whole GPU for most of a minute.
     harness.run_together([SAMPLES, HOPPER, LINES, *CHILDREN])
 
 
@@ -143,7 +142,7 @@ class BadAccesses(harness.GpuTest):
                  FROM bad_access_summary WHERE file LIKE '%/traced.cu'"""
         for name, expected in BAD_ACCESSES.items():
             with self.subTest(name):
-                db = recorded("lanes", program("traced", name))
+                db = recorded("lanes", harness.faulting(program("traced", name)))
                 self.assertEqual(rows(db, sql), [(*expected, 2, 5)])
                 said = " ".join(finding["text"] for finding in document("report", db)["findings"])
                 self.assertRegex(said, r"thread \(5, 0, 0\) of block \(2, 0, 0\).*traced.cu:\d+")

@@ -1,4 +1,5 @@
 """Runs the stand-in program with and without the collector, and reads what was recorded."""
+
 import contextlib
 import os
 import pathlib
@@ -39,10 +40,17 @@ class Case(unittest.TestCase):
             yield mode
 
     def environment(self, collector=True, **settings):
-        variables = {name: value for name, value in os.environ.items()
-                     if not name.startswith(("SECTORLENS_", "CUDA_INJECTION", "NVTX_", "LD_PRELOAD"))}
-        variables.update(LD_LIBRARY_PATH=str(STANDIN.parent), SECTORLENS_CUPTI=str(STANDIN),
-                         SECTORLENS_SANITIZER=str(STANDIN), TSAN_OPTIONS="atexit_sleep_ms=0")
+        variables = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("SECTORLENS_", "CUDA_INJECTION", "NVTX_", "LD_PRELOAD"))
+        }
+        variables.update(
+            LD_LIBRARY_PATH=str(STANDIN.parent),
+            SECTORLENS_CUPTI=str(STANDIN),
+            SECTORLENS_SANITIZER=str(STANDIN),
+            TSAN_OPTIONS="atexit_sleep_ms=0",
+        )
         if collector:  # a sanitizer's runtime must be the first library, so nothing is preloaded
             variables["CUDA_INJECTION64_PATH" if SANITIZE else "LD_PRELOAD"] = COLLECTOR
         for name, value in settings.items():
@@ -50,9 +58,16 @@ class Case(unittest.TestCase):
         return variables
 
     def start(self, steps="", command=(PROGRAM,), before=None, **settings):
-        process = subprocess.Popen([*command, *steps.split()], cwd=self.folder, text=True,
-                                   env=self.environment(**settings), preexec_fn=before,
-                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        process = subprocess.Popen(
+            [*command, *steps.split()],
+            cwd=self.folder,
+            text=True,
+            env=self.environment(**settings),
+            preexec_fn=before,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process
@@ -81,8 +96,14 @@ class Case(unittest.TestCase):
         self.fail(f"the program ended before {step}: {process.stderr.read()}")
 
     def connect(self, path=None):
-        return contextlib.closing(sqlite3.connect(f"file:{path or self.database}?mode=rw", uri=True,
-                                                  timeout=PATIENCE, isolation_level=None))
+        return contextlib.closing(
+            sqlite3.connect(
+                f"file:{path or self.database}?mode=rw",
+                uri=True,
+                timeout=PATIENCE,
+                isolation_level=None,
+            )
+        )
 
     def query(self, sql, path=None):
         with self.connect(path) as database:
@@ -105,14 +126,23 @@ class Case(unittest.TestCase):
     def outcomes(self):
         """Each launch's reason, or "measured". Checks that no launch has another's figures."""
         self.assert_figures_are_true()
-        return [row[0] for row in self.query(
-            "SELECT ifnull(reason, status) FROM launch_summary ORDER BY launch_id")]
+        return [
+            row[0]
+            for row in self.query(
+                "SELECT ifnull(reason, status) FROM launch_summary ORDER BY launch_id"
+            )
+        ]
 
     def assert_figures_are_true(self, path=None):
-        self.assertEqual([], self.query(
-            f"""SELECT seq, status, grid_x, store_sectors FROM launch_summary WHERE kind != 'graph'
+        self.assertEqual(
+            [],
+            self.query(
+                f"""SELECT seq, status, grid_x, store_sectors FROM launch_summary WHERE kind != 'graph'
                 AND store_sectors IS NOT iif(status = 'measured', {SECTORS_PER_BLOCK} * grid_x, NULL)
-                LIMIT 5""", path))
+                LIMIT 5""",
+                path,
+            ),
+        )
 
     def finished(self):
         return self.value("SELECT min(finished) FROM run_summary")

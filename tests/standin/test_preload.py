@@ -1,4 +1,5 @@
 """How the library gets into a process, and where the recording goes."""
+
 import os
 import shlex
 import shutil
@@ -18,7 +19,9 @@ class Injection(Case):
     def test_macros_in_the_name(self):
         process = self.start(db="%h-%p-%q{RANK}-100%%.db", RANK=5)
         self.finish(process)
-        self.assertEqual(os.listdir(self.folder), [f"{socket.gethostname()}-{process.pid}-5-100%.db"])
+        self.assertEqual(
+            os.listdir(self.folder), [f"{socket.gethostname()}-{process.pid}-5-100%.db"]
+        )
 
     def test_folder_with_a_percent_sign_is_no_macro(self):
         self.folder /= "50%p"
@@ -34,12 +37,16 @@ class Injection(Case):
 
     def test_only_the_entry_points_are_exported(self):
         listing = subprocess.check_output(["nm", "-D", "--defined-only", COLLECTOR], text=True)
-        self.assertEqual([line.split()[-1] for line in listing.splitlines()],
-                         ["InitializeInjection", "InitializeInjectionNvtx2"])
+        self.assertEqual(
+            [line.split()[-1] for line in listing.splitlines()],
+            ["InitializeInjection", "InitializeInjectionNvtx2"],
+        )
 
     def test_no_library_of_the_programs_is_linked(self):
-        self.assertNotRegex(subprocess.check_output(["readelf", "-d", COLLECTOR], text=True),
-                            r"NEEDED.*(sqlite|libcu|libsanitizer)")
+        self.assertNotRegex(
+            subprocess.check_output(["readelf", "-d", COLLECTOR], text=True),
+            r"NEEDED.*(sqlite|libcu|libsanitizer)",
+        )
 
 
 @unittest.skipIf(SANITIZE, "a sanitized library cannot be preloaded into other programs")
@@ -60,11 +67,16 @@ class Preload(Case):
         for shell in list(self.shells()):
             with self.subTest(shell):
                 self.folder = top / shell
-                self.finish(self.start(command=(shell, "-c", f"{program}; cd below; {program}; true"),
-                                       **settings))
+                self.finish(
+                    self.start(
+                        command=(shell, "-c", f"{program}; cd below; {program}; true"), **settings
+                    )
+                )
                 self.assertEqual(list(self.folder.rglob("*.db")), [self.folder / name])
-                self.assertEqual(self.query("SELECT recording_id FROM run_summary", self.folder / name),
-                                 [(1,), (1,)])
+                self.assertEqual(
+                    self.query("SELECT recording_id FROM run_summary", self.folder / name),
+                    [(1,), (1,)],
+                )
 
     def test_children_share_the_default_file(self):
         self.check_children("sectorlens.db")
@@ -74,12 +86,16 @@ class Preload(Case):
 
     def test_children_keep_a_named_recording(self):
         self.check_children("named.db", db="named.db", recording="mine")
-        self.assertEqual(self.query("SELECT name FROM recordings", self.folder / "named.db"), [("mine",)])
+        self.assertEqual(
+            self.query("SELECT name FROM recordings", self.folder / "named.db"), [("mine",)]
+        )
 
     def test_another_injected_tool_is_left_in_place(self):
         for shell in self.shells():
-            process = self.start(command=(shell, "-c", f"{shlex.quote(PROGRAM)}; echo $CUDA_INJECTION64_PATH"),
-                                 CUDA_INJECTION64_PATH="libm.so.6")
+            process = self.start(
+                command=(shell, "-c", f"{shlex.quote(PROGRAM)}; echo $CUDA_INJECTION64_PATH"),
+                CUDA_INJECTION64_PATH="libm.so.6",
+            )
             self.assertRegex(self.finish(process, "already names libm.so.6"), "\nlibm.so.6\n$")
             self.assertFalse(self.database.exists())
 

@@ -1,4 +1,5 @@
 """`sectorlens record` around a program, and `doctor`."""
+
 import json
 import os
 import signal
@@ -8,33 +9,47 @@ from harness import BUILD, MODES, PROGRAM, SANITIZE, Case
 
 SECTORLENS = str(BUILD / "bin/sectorlens")
 LANES = "lanes" in MODES
-without_driver = unittest.skipIf(os.path.exists("/proc/driver/nvidia"), "the real driver's settings would decide")
+without_driver = unittest.skipIf(
+    os.path.exists("/proc/driver/nvidia"), "the real driver's settings would decide"
+)
 
 
 class Record(Case):
     def launch(self, *arguments, **settings):
-        return self.start(command=(SECTORLENS, "record", "--progress", "off", *arguments), collector=False, **settings)
+        return self.start(
+            command=(SECTORLENS, "record", "--progress", "off", *arguments),
+            collector=False,
+            **settings,
+        )
 
     def test_input_output_and_status_pass_through(self):
         process = self.launch("sh", "-c", "cat; echo aside >&2; exit 9")
-        self.assertEqual((process.communicate("typed\n"), process.returncode), (("typed\n", "aside\n"), 9))
+        self.assertEqual(
+            (process.communicate("typed\n"), process.returncode), (("typed\n", "aside\n"), 9)
+        )
 
     def test_each_mode_is_a_run_and_the_first_failure_wins(self):
         script = 'cat; "$0" fill:2 >/dev/null; test -e once && exit 4; touch once; exit 3'
         process = self.launch("--mode", "Lean, EXACT", "sh", "-c", script, PROGRAM)
         self.assertEqual((process.communicate("typed\n"), process.returncode), (("typed\n", ""), 3))
-        self.assertEqual(self.query("SELECT recording_id, mode FROM launch_summary"), [(1, "lean"), (1, "exact")])
+        self.assertEqual(
+            self.query("SELECT recording_id, mode FROM launch_summary"), [(1, "lean"), (1, "exact")]
+        )
 
     @unittest.skipIf(SANITIZE == "thread", "it holds signals back until waitpid returns")
     def test_a_signal_reaches_the_program_and_ends_the_recording(self):
         for number in (signal.SIGINT, signal.SIGTERM):
-            process = self.launch("--mode", "counters,lean", "sh", "-c", "echo ready now; exec sleep 60")
+            process = self.launch(
+                "--mode", "counters,lean", "sh", "-c", "echo ready now; exec sleep 60"
+            )
             self.read_until(process, "ready")
             process.send_signal(number)
             self.assertEqual(self.finish(process, status=-number), "")
 
     def advise(self, *arguments, **settings):
-        process = self.start(command=(SECTORLENS, "advise", *arguments), collector=False, **settings)
+        process = self.start(
+            command=(SECTORLENS, "advise", *arguments), collector=False, **settings
+        )
         return (*process.communicate(), process.returncode)
 
     @unittest.skipUnless(LANES, "built without lanes")
@@ -67,47 +82,90 @@ class Record(Case):
         self.assertIn("no advice", text)
 
     def test_the_closing_line(self):
-        process = self.start(command=(SECTORLENS, "record", "-o", "a b.db", "-c", "2", PROGRAM), collector=False)
+        process = self.start(
+            command=(SECTORLENS, "record", "-o", "a b.db", "-c", "2", PROGRAM), collector=False
+        )
         self.finish(process, "recorded 3 launches, 2 measured; see `sectorlens report 'a b.db'`")
 
     def test_bad_input_stops_before_the_program(self):
-        for cause, *flags in (("nearest are sm__inst_executed.sum", "--metrics", "sm__inst_exected.sum"), ("'fast'", "--mode", "fast"),
-                              ("No such file", "-o", "absent/a.db"), ("cannot write into", "-o", "absent/%p.db"), ("--skip", "-s", "-1"),
-                              ("needs counters", "--mode", "lanes", "--metrics", "gld_efficiency")):
+        for cause, *flags in (
+            ("nearest are sm__inst_executed.sum", "--metrics", "sm__inst_exected.sum"),
+            ("'fast'", "--mode", "fast"),
+            ("No such file", "-o", "absent/a.db"),
+            ("cannot write into", "-o", "absent/%p.db"),
+            ("--skip", "-s", "-1"),
+            ("needs counters", "--mode", "lanes", "--metrics", "gld_efficiency"),
+        ):
             self.finish(self.launch(*flags, "touch", "ran"), cause, status=2)
         self.finish(self.launch("./absent"), "cannot run ./absent: No such file", status=127)
         self.finish(self.launch("./"), "Is a directory", status=126)
         self.assertEqual(os.listdir(self.folder), [])
 
     def test_repeated_kernel_options_add_up(self):
-        flags = ["-k", "fill", "--kernel-name", "regex:^co", "--exclude-kernel", "cook", "--exclude-kernel", "comb"]
-        self.finish(self.launch(*flags, PROGRAM, "fill:1", "copy:2", "other:3", "cook:4", "comb:5", kernel="other"))
+        flags = [
+            "-k",
+            "fill",
+            "--kernel-name",
+            "regex:^co",
+            "--exclude-kernel",
+            "cook",
+            "--exclude-kernel",
+            "comb",
+        ]
+        self.finish(
+            self.launch(
+                *flags, PROGRAM, "fill:1", "copy:2", "other:3", "cook:4", "comb:5", kernel="other"
+            )
+        )
         self.assertEqual(self.outcomes(), ["measured"] * 2 + ["kernel_filter"] * 3)
-        self.assertIn("--kernel fill --kernel regex:^co", self.value("SELECT options FROM run_summary"))
+        self.assertIn(
+            "--kernel fill --kernel regex:^co", self.value("SELECT options FROM run_summary")
+        )
 
     def test_other_repeated_options_must_agree(self):
-        for flags in (("-c", "1", "--launch-count", "2"), ("-o", "a.db", "--db", "b.db"), ("--per-shape", "1", "--per-shape", "2")):
+        for flags in (
+            ("-c", "1", "--launch-count", "2"),
+            ("-o", "a.db", "--db", "b.db"),
+            ("--per-shape", "1", "--per-shape", "2"),
+        ):
             self.finish(self.launch(*flags, "touch", "ran"), "given twice", status=2)
-        self.finish(self.start("metrics --chip GA100 --chip GH100", (SECTORLENS,), collector=False), "given twice", status=2)
+        self.finish(
+            self.start("metrics --chip GA100 --chip GH100", (SECTORLENS,), collector=False),
+            "given twice",
+            status=2,
+        )
         self.assertEqual(os.listdir(self.folder), [])
         self.finish(self.launch("-c", "1", "-c", "1", PROGRAM))
 
     def test_a_foreign_file_is_left_alone(self):
         self.database.write_text("notes\n")
         self.finish(self.launch("touch", "ran"), "not a sectorlens database", status=2)
-        self.assertEqual((self.database.read_text(), os.listdir(self.folder)), ("notes\n", [self.database.name]))
+        self.assertEqual(
+            (self.database.read_text(), os.listdir(self.folder)), ("notes\n", [self.database.name])
+        )
 
     @without_driver
     @unittest.skipUnless(LANES, "built without lanes")
     def test_locked_counters_fall_back_to_lanes_unless_a_mode_is_given(self):
         self.finish(self.launch(PROGRAM, STANDIN_START_ERROR=35), "so recording in lanes mode")
-        self.finish(self.launch("--mode", "counters", PROGRAM, STANDIN_START_ERROR=35), "administrators")
-        self.assertEqual(self.query("SELECT DISTINCT mode, reason FROM launch_summary"), [("lanes", None), ("counters", "counters_denied")])
+        self.finish(
+            self.launch("--mode", "counters", PROGRAM, STANDIN_START_ERROR=35), "administrators"
+        )
+        self.assertEqual(
+            self.query("SELECT DISTINCT mode, reason FROM launch_summary"),
+            [("lanes", None), ("counters", "counters_denied")],
+        )
 
     @without_driver
     def test_doctor_gives_the_remedy(self):
-        for error, remedy in ((0, "counters can be read"), (35, "NVreg_RestrictProfilingToAdminUsers=0"), (26, "dcgmi profile --pause")):
-            process = self.start(command=(SECTORLENS, "doctor"), collector=False, STANDIN_START_ERROR=error)
+        for error, remedy in (
+            (0, "counters can be read"),
+            (35, "NVreg_RestrictProfilingToAdminUsers=0"),
+            (26, "dcgmi profile --pause"),
+        ):
+            process = self.start(
+                command=(SECTORLENS, "doctor"), collector=False, STANDIN_START_ERROR=error
+            )
             self.assertIn(remedy, self.finish(process, status=int(bool(error) or not LANES)))
 
 

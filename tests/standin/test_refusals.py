@@ -1,4 +1,5 @@
 """When the collector cannot do its job, it warns once and the program runs as it would without."""
+
 import os
 import resource
 import sqlite3
@@ -17,8 +18,10 @@ class Refusals(Case):
         for mode in self.each_mode(("counters", "lean", "exact")):
             self.refused("administrators.*error 35.*lanes", mode=mode, STANDIN_START_ERROR=35)
             self.assertEqual(self.outcomes(), ["counters_denied"] * 3)
-            self.assertEqual(self.query("SELECT code FROM event_summary WHERE kind = 'warning'"),
-                             [("counters_denied",)])
+            self.assertEqual(
+                self.query("SELECT code FROM event_summary WHERE kind = 'warning'"),
+                [("counters_denied",)],
+            )
             self.assertTrue(self.finished())
 
     def test_busy_counters(self):
@@ -30,8 +33,13 @@ class Refusals(Case):
         self.assertEqual(self.outcomes(), ["counters_failed"] * 3)
 
     def test_one_busy_gpu_leaves_the_other_measured(self):
-        self.record("fill:1 device:1 fill:2 device:0 fill:3", "error 26", STANDIN_DEVICES=2,
-                    STANDIN_START_ERROR=26, STANDIN_START_DEVICE=1)
+        self.record(
+            "fill:1 device:1 fill:2 device:0 fill:3",
+            "error 26",
+            STANDIN_DEVICES=2,
+            STANDIN_START_ERROR=26,
+            STANDIN_START_DEVICE=1,
+        )
         self.assertEqual(self.outcomes(), ["measured", "counters_busy", "measured"])
 
     def test_another_subscriber(self):
@@ -46,15 +54,20 @@ class Refusals(Case):
         self.refused("too old: it lacks cupti", cupti="libm.so.6")
 
     def test_lanes_without_its_library(self):
-        self.refused("SECTORLENS_SANITIZER" if "lanes" in MODES else "built without lanes",
-                     mode="lanes", sanitizer=self.folder / "absent.so")
+        self.refused(
+            "SECTORLENS_SANITIZER" if "lanes" in MODES else "built without lanes",
+            mode="lanes",
+            sanitizer=self.folder / "absent.so",
+        )
 
     def test_bad_options_make_no_file(self):
-        for name, value, warning in (("mode", "fast", "SECTORLENS_MODE.*'fast'"),
-                                     ("count", "0", "SECTORLENS_COUNT"),
-                                     ("kernel", "regex:(", "not a regular expression"),
-                                     ("nvtx_include", "regex:a(", "not a regular expression"),
-                                     ("db", "%q{NEVER_SET}.db", "NEVER_SET")):
+        for name, value, warning in (
+            ("mode", "fast", "SECTORLENS_MODE.*'fast'"),
+            ("count", "0", "SECTORLENS_COUNT"),
+            ("kernel", "regex:(", "not a regular expression"),
+            ("nvtx_include", "regex:a(", "not a regular expression"),
+            ("db", "%q{NEVER_SET}.db", "NEVER_SET"),
+        ):
             with self.subTest(name):
                 self.refused(warning, **{name: value})
                 self.assertEqual(os.listdir(self.folder), [])
@@ -63,8 +76,10 @@ class Refusals(Case):
         self.refused("one mode.*sectorlens record", mode="counters,lean")
 
     def test_unknown_metric(self):
-        self.refused("no metric 'sm__inst_exected.sum'; the nearest are sm__inst_executed.sum",
-                     metrics="sm__inst_exected.sum")
+        self.refused(
+            "no metric 'sm__inst_exected.sum'; the nearest are sm__inst_executed.sum",
+            metrics="sm__inst_exected.sum",
+        )
         self.assertEqual(self.outcomes(), ["bad_metrics"] * 3)
 
     def test_unwritable_paths(self):
@@ -96,7 +111,14 @@ class Refusals(Case):
     def test_truncated_files(self):
         self.record("count_up:2000")
         whole = self.database.read_bytes()
-        for size in (100, 4096, len(whole) // 2, len(whole) - 4096, len(whole) - 512, len(whole) - 1):
+        for size in (
+            100,
+            4096,
+            len(whole) // 2,
+            len(whole) - 4096,
+            len(whole) - 512,
+            len(whole) - 1,
+        ):
             with self.subTest(missing=len(whole) - size):
                 self.database.write_bytes(whole[:size])
                 self.assert_left_alone("truncated")
@@ -128,7 +150,9 @@ class Refusals(Case):
         return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
     def test_disk_that_fills(self):
-        self.record("count_up:80000 exit:7", "cannot write.*runs on", 7, before=self.limited(200_000))
+        self.record(
+            "count_up:80000 exit:7", "cannot write.*runs on", 7, before=self.limited(200_000)
+        )
         self.assertEqual(self.value("PRAGMA integrity_check"), "ok")
         self.assertFalse(self.finished())
         self.assert_figures_are_true()

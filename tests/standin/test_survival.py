@@ -1,4 +1,5 @@
 """What reaches the database when the program forks, dies, or shares the file."""
+
 import random
 import signal
 import time
@@ -13,16 +14,23 @@ AT_ONCE = 5
 class Survival(Case):
     def test_forked_child_adds_nothing_and_harms_nothing(self):
         for mode in self.each_mode():
-            output = self.record("atexit fill:1 fork fill:2", mode=mode, ASAN_OPTIONS="detect_leaks=0")
+            output = self.record(
+                "atexit fill:1 fork fill:2", mode=mode, ASAN_OPTIONS="detect_leaks=0"
+            )
             self.assertIn("fork 0", output)
-            self.assertEqual(output.count("goodbye"), 2)  # the child still runs the program's own handlers
+            self.assertEqual(
+                output.count("goodbye"), 2
+            )  # the child still runs the program's own handlers
             self.assertEqual(self.outcomes(), ["measured"] * 2)
             self.assertEqual(self.query("SELECT finished FROM run_summary"), [(1,)])
 
     def test_idle_program_has_its_rows_before_it_dies(self):
-        for step, status in (("abort", -signal.SIGABRT), ("_exit:3", 3),
-                             (f"raise:{signal.SIGINT.value}", -signal.SIGINT),
-                             (f"raise:{signal.SIGKILL.value}", -signal.SIGKILL)):
+        for step, status in (
+            ("abort", -signal.SIGABRT),
+            ("_exit:3", 3),
+            (f"raise:{signal.SIGINT.value}", -signal.SIGINT),
+            (f"raise:{signal.SIGKILL.value}", -signal.SIGKILL),
+        ):
             for mode in self.each_mode():
                 process = self.start(f"count_up:20 read {step}", mode=mode)
                 self.read_until(process, "count_up:20")
@@ -43,7 +51,12 @@ class Survival(Case):
         for mode in self.each_mode():
             self.record("count_up:20 _exit:0", mode=mode)
             self.assertFalse(self.finished())
-            report = self.start("report", (BUILD / "bin/sectorlens",), collector=False, ASAN_OPTIONS="detect_leaks=0")
+            report = self.start(
+                "report",
+                (BUILD / "bin/sectorlens",),
+                collector=False,
+                ASAN_OPTIONS="detect_leaks=0",
+            )
             self.assertRegex(" ".join(self.finish(report).split()), "fill|the program ended before")
 
     def test_fault_is_saved_before_the_program_aborts(self):
@@ -76,7 +89,9 @@ class Survival(Case):
                 self.assertEqual(self.value("PRAGMA integrity_check", path), "ok")
                 self.assertEqual(self.query("SELECT finished FROM run_summary", path), [(0,)])
                 self.assert_figures_are_true(path)
-                rows, last = self.query("SELECT count(*), ifnull(max(seq), 0) FROM launch_summary", path)[0]
+                rows, last = self.query(
+                    "SELECT count(*), ifnull(max(seq), 0) FROM launch_summary", path
+                )[0]
                 self.assertEqual(rows, last)
                 with_rows += rows > 0
         self.assertGreater(with_rows, 0)
@@ -86,27 +101,37 @@ class Survival(Case):
             self.kill_in_a_write(self.start("keep_launching:100", mode=mode), self.database)
             self.record(mode=mode)
             self.assertEqual(self.value("PRAGMA integrity_check"), "ok")
-            self.assertEqual(self.value("""SELECT count(*) FROM launch_summary
-                                           JOIN run_summary USING (run_id) WHERE finished"""), 3)
+            self.assertEqual(
+                self.value("""SELECT count(*) FROM launch_summary
+                                           JOIN run_summary USING (run_id) WHERE finished"""),
+                3,
+            )
 
     def test_eight_processes_lose_no_row(self):
-        processes = [self.start("count_up:3000 sleep_ms:250 count_up:1000", recording="shared")
-                     for _ in range(8)]
+        processes = [
+            self.start("count_up:3000 sleep_ms:250 count_up:1000", recording="shared")
+            for _ in range(8)
+        ]
         for process in processes:
             errors = process.communicate()[1]  # a slow machine may make one wait, and say so
             self.assertRegex(errors, r"\A(sectorlens: .*locked.*\n)?\Z")
             self.assertEqual(process.returncode, 0)
         self.assertEqual(
-            self.query("SELECT recording_id, pid, sum(status = 'measured') FROM launch_summary GROUP BY 1, 2"),
-            sorted((1, process.pid, 4000) for process in processes))
+            self.query(
+                "SELECT recording_id, pid, sum(status = 'measured') FROM launch_summary GROUP BY 1, 2"
+            ),
+            sorted((1, process.pid, 4000) for process in processes),
+        )
         self.assert_figures_are_true()
         self.assertTrue(self.finished())
 
     def test_recording_again_adds_a_recording(self):
         self.record()
         self.record("fill:9")
-        self.assertEqual(self.query("SELECT recording_id, count(*) FROM launch_summary GROUP BY 1"),
-                         [(1, 3), (2, 1)])
+        self.assertEqual(
+            self.query("SELECT recording_id, count(*) FROM launch_summary GROUP BY 1"),
+            [(1, 3), (2, 1)],
+        )
 
 
 if __name__ == "__main__":
