@@ -1,7 +1,10 @@
+#include <malloc.h>
 #include <string.h>
 #include <strings.h>
 
 #include "tools/verbs/verbs.h"
+
+#define HEAP_STEP (8 << 20) /* the usual 128 KB would take thousands of system calls */
 
 #define VERB_ENTRY(name) {#name, verb_##name},
 
@@ -19,6 +22,7 @@ static const struct verb *find_verb(const char *name) {
 
 int main(int argc, char **argv) {
     int status = 0;
+    mallopt(M_TOP_PAD, HEAP_STEP);
     if (argc < 2) {
         print_help(stderr, "sectorlens");
         return EXIT_TROUBLE;

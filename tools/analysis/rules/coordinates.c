@@ -76,6 +76,37 @@ static int by_others(const void *left, const void *right) {
     return a->value != b->value ? ORDER(a->value, b->value) : ORDER(a->address, b->address);
 }
 
+static void sort_unless_in_order(struct placed *placed, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        if (by_others(&placed[i - 1], &placed[i]) > 0) {
+            qsort(placed, count, sizeof *placed, by_others);
+            return;
+        }
+    }
+}
+
+/* Rises with the hash, so buckets in order hold points in order. */
+static size_t bucket_of(const struct placed *placed, size_t buckets) {
+    return (placed->others >> 32) * buckets >> 32;
+}
+
+/* Sorting is most of a fit's cost. But the hash deals the points evenly into buckets, where those
+ * of one line arrive nearly always in order. */
+static struct placed *sorted_by_others(const struct placed *placed, size_t count) {
+    struct placed *sorted = allocate(count, sizeof *sorted);
+    size_t *next = allocate(count + 1, sizeof *next); /* free place of each bucket */
+    for (size_t i = 0; i < count; i++)
+        next[bucket_of(&placed[i], count) + 1]++;
+    for (size_t bucket = 1; bucket < count; bucket++)
+        next[bucket] += next[bucket - 1];
+    for (size_t i = 0; i < count; i++)
+        sorted[next[bucket_of(&placed[i], count)]++] = placed[i];
+    for (size_t bucket = 0, start = 0; bucket < count; start = next[bucket++])
+        sort_unless_in_order(sorted + start, next[bucket] - start);
+    free(next);
+    return sorted;
+}
+
 /* The caller frees them. */
 static struct placed *place_along(const struct points *points, size_t coordinate) {
     struct placed *placed = allocate(points->count, sizeof *placed);
@@ -88,8 +119,9 @@ static struct placed *place_along(const struct points *points, size_t coordinate
                 placed[i].others =
                     (placed[i].others + (uint64_t)point->at[other]) * 0x9e3779b97f4a7c15U;
     }
-    qsort(placed, points->count, sizeof *placed, by_others);
-    return placed;
+    struct placed *sorted = sorted_by_others(placed, points->count);
+    free(placed);
+    return sorted;
 }
 
 #define CONTRADICTION SIZE_MAX
