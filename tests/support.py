@@ -19,6 +19,7 @@ SECTORLENS = BUILD / "bin" / "sectorlens"
 COLLECTOR = BUILD / "lib" / "libsectorlens.so"
 RECORDINGS = SOURCE / "tests" / "recordings"
 RECORDING_NAMES = sorted(path.name.partition(".db")[0] for path in RECORDINGS.glob("*.db*"))
+UNPRIVILEGED = 65534 if os.getuid() == 0 else None  # a user to whom permissions apply
 SKIPPED = 77
 IDS_PER_RUN = 10**10
 NCU = ["ncu", "--clock-control", "none", "--cache-control", "none"]

@@ -1,10 +1,12 @@
 """What all verbs share: options, input files and `-o`."""
 
+import shutil
+import signal
 import unittest
 
 import simulated
 from simulated import copy
-from support import SECTORLENS, document, output, prose, rows, run
+from support import SECTORLENS, UNPRIVILEGED, document, limit_files, output, prose, rows, run
 
 
 class Arguments(simulated.Case):
@@ -145,6 +147,35 @@ class Arguments(simulated.Case):
             (True, "{", 0o640),
         )
 
+    def test_an_interrupted_output_leaves_no_draft(self):
+        db, path = self.database([copy()]), self.folder / "out.json"
+        path.write_text("good")
+        done = run(
+            SECTORLENS, "report", db, "-o", path, preexec_fn=limit_files(512, signal.SIG_DFL)
+        )
+        self.assertEqual((done.returncode, path.read_text()), (-signal.SIGXFSZ, "good"))
+        self.assertEqual(set(self.folder.iterdir()), {db, path})
+
+    def test_output_to_a_file_in_a_folder_that_is_not_ours(self):
+        db, path = self.database([copy()]), self.folder / "out.json"
+        program = shutil.copy(SECTORLENS, self.folder)
+        path.write_text("good")
+        path.chmod(0o666)
+        self.addCleanup(self.folder.chmod, 0o755)
+        self.folder.chmod(0o555)
+        for sql, status, text in (
+            ("SELECT json(column1) FROM (VALUES ('1'), ('{'))", 2, "good"),
+            ("SELECT 1 AS a", 0, '[{"a":1}]'),
+        ):
+            done = run(program, "query", db, sql, "-o", path, user=UNPRIVILEGED)
+            self.assertEqual((done.returncode, "".join(path.read_text().split())), (status, text))
+
+    def test_output_through_a_link_to_a_new_file(self):
+        path, link = self.folder / "out.json", self.folder / "link.json"
+        link.symlink_to(path)
+        output("report", self.database([copy()]), "-o", link)
+        self.assertEqual((link.is_symlink(), path.read_text()[0]), (True, "{"))
+
     def test_json_and_csv_hold_one_table(self):
         db = self.database([copy()])
         for kind in ("json", "csv"):
@@ -170,6 +201,8 @@ class Arguments(simulated.Case):
             ("only reads", "query", db, "DELETE FROM launches"),
             ("no such table", "query", db, "SELECT * FROM absent"),
             ("no earlier recording", "diff", db),
+            ("--sort orders kernels", "report", db, "--launches", "--sort", "time"),
+            ("80%", "check", db, "--baseline", db, "--max-slowdown", 10),
             ("threshold", "check", db),
             ("80%", "check", db, "--min-efficiency", 80),
         ):

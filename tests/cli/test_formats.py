@@ -1,7 +1,6 @@
 """Older formats, their upgrade, and the views."""
 
 import contextlib
-import os
 import shutil
 import signal
 import sqlite3
@@ -13,6 +12,7 @@ from support import (
     IDS_PER_RUN,
     RECORDING_NAMES,
     SECTORLENS,
+    UNPRIVILEGED,
     create_tables,
     limit_files,
     output,
@@ -84,9 +84,7 @@ class OlderFiles(Case):
             self.addCleanup(path.chmod, 0o755)
             path.chmod(mode)
         counts = ", ".join(f"(SELECT count(*) FROM {view})" for (view,) in rows(self.empty, VIEWS))
-        done = run(
-            program, "query", db, f"SELECT {counts}", user=65534 if os.getuid() == 0 else None
-        )
+        done = run(program, "query", db, f"SELECT {counts}", user=UNPRIVILEGED)
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         self.assertEqual(list(locked.iterdir()), [db])
 

@@ -1,9 +1,11 @@
 #include <math.h>
+#include <string.h>
 
 #include "tools/render/terminal.h"
 #include "tools/verbs/verbs.h"
 
 #define EXIT_BROKEN 1
+#define MOST_SLOWDOWN 1000
 
 enum {
     MIN_EFFICIENCY = FIRST_OWN_OPTION,
@@ -21,6 +23,11 @@ struct asked {
     double tolerance;
 };
 
+/* A bare 10 is more likely meant as 10% than as 1000%, so only a percentage may pass 1. */
+static double read_slowdown(const char *text) {
+    return read_real("--max-slowdown", text, strchr(text, '%') ? MOST_SLOWDOWN : 1);
+}
+
 static void read_option(struct asked *asked, int option) {
     struct limits *limits = &asked->limits;
     if (option == MIN_EFFICIENCY)
@@ -30,7 +37,7 @@ static void read_option(struct asked *asked, int option) {
     else if (option == MAX_SECTORS)
         limits->sectors_per_request = read_real("--max-sectors-per-request", optarg, WARP_SIZE);
     else if (option == MAX_SLOWDOWN)
-        limits->slowdown = read_real("--max-slowdown", optarg, 1);
+        limits->slowdown = read_slowdown(optarg);
     else if (option == TOLERANCE)
         asked->tolerance = read_real("--tolerance", optarg, 1);
     else if (option == BASELINE)

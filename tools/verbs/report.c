@@ -45,9 +45,12 @@ int verb_report(int argc, char **argv) {
         if (option == SORT_BY)
             order = (enum kernel_order)read_choice("--sort", optarg, order_names, ORDER_COUNT);
     }
-    struct profile *profile = profile_argument(argc, argv, &reading.selection);
     const bool lists_kernels =
         !launches || reading.format == FORMAT_JSON || reading.format == FORMAT_HTML;
+    if (!lists_kernels && order != BY_SAVING)
+        die("--sort orders kernels, and --launches lists launches as they ran; `sectorlens query` "
+            "can order launch_summary");
+    struct profile *profile = profile_argument(argc, argv, &reading.selection);
     const struct advice *advice = lists_kernels ? advise(profile, false) : NULL;
     const struct report_style style = {.top = reading.top,
                                        .in_full = verbose || *reading.selection.filter.name ||
