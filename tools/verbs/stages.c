@@ -74,9 +74,9 @@ static bool load_alone(const struct profile *profile, const struct kernel *kerne
     return found;
 }
 
-static bool has_unexplained_waste(const struct kernel *kernel) {
+static bool has_unexplained_site(const struct kernel *kernel) {
     EACH_ITEM (site, kernel->sites)
-        if (!site->example && excess_of(&site->totals))
+        if (!site->example)
             return true;
     return false;
 }
@@ -105,7 +105,7 @@ static void explain_kernel(const struct profile *profile, struct kernel *kernel)
             else
                 predict_gains(kernel);
         }
-        if (explained == MOST_EXPLAINED || !has_unexplained_waste(kernel))
+        if (explained == MOST_EXPLAINED || !has_unexplained_site(kernel))
             break;
     }
     free(traces.items);
