@@ -1,10 +1,11 @@
 """`diff` and `check`, on simulated kernels."""
 
 import dataclasses
+import shutil
 import unittest
 
 import simulated
-from simulated import Kernel, Site, copy
+from simulated import BOTH, Kernel, Site, copy
 from support import SECTORLENS, document, prose, run
 
 PASSES, FAILS, CANNOT_JUDGE = range(3)
@@ -93,6 +94,24 @@ class Diff(simulated.Case):
         simulated.change(new, "UPDATE devices SET name = 'Other'")
         self.assertIn("The GPUs differ (Simulated -> Other)", prose("diff", old, new))
 
+    def test_work_in_fewer_launches_is_not_slower(self):
+        old = self.database([copy(stride=2)] * 10, *BOTH)
+        new = self.database([copy(grid=(60, 1, 1), duration=300_000)], *BOTH)
+        self.assertIn("better copy", prose("diff", old, new))
+        self.assertNotRegex(prose("diff", old, new), "slower|speed-up")
+
+    def test_it_warns_of_launches_that_one_side_lacks(self):
+        old = self.database([copy(), copy("last")], *BOTH)
+        self.assertEqual(document("diff", old, old)["warnings"], [])
+        crashed = self.database([copy()], *BOTH, finished=False)
+        self.assertRegex(prose("diff", old, crashed), "New recording: .* did not end cleanly")
+        self.assertIn("matches -k absent", prose("diff", old, old, "-k", "absent"))
+        left_out = copy("last", outcome=("skipped", "kernel_filter", None))
+        self.assertRegex(
+            prose("diff", old, self.database([copy(), left_out], *BOTH)),
+            "^GPU time 200 µs -> 100 µs Launches .* the totals do not compare",
+        )
+
 
 class Check(simulated.Case):
     def check(self, status, *arguments):
@@ -137,6 +156,33 @@ class Check(simulated.Case):
             self.check(FAILS, spills, "--baseline", good),
         )
 
+    def test_a_tile_may_trade_sectors_for_some_wavefronts(self):
+        for trips, status in ((1, PASSES), (3, FAILS)):
+            tiled = copy()
+            tiled.sites.append(Site(lambda t: 128 * t.x, space="shared", trips=trips, line=12))
+            self.check(
+                status, self.database([tiled]), "--baseline", self.database([copy(stride=32)])
+            )
+
+    def test_exact_mode_judges_every_space_and_atomics(self):
+        good, bad = self.recording("matrix_fill-exact"), self.folder / "bad.db"
+        for counter, figure in (
+            ("local_op_st", "local sectors"),
+            ("shared_op_ld", "shared wavefronts"),
+            ("global_op_red", "atomics' sectors"),
+        ):
+            shutil.copy(good, bad)
+            simulated.change(
+                bad,
+                "UPDATE launch_values SET value = 2000000 WHERE position IN "
+                "(SELECT position FROM device_metrics WHERE instr(name, ?))",
+                counter,
+            )
+            self.assertIn(
+                f"{figure} a launch 0 -> 2,000,000", self.check(FAILS, bad, "--baseline", good)
+            )
+            self.check(PASSES, good, "--baseline", bad)
+
     def test_time_is_judged_only_on_request(self):
         old, new = (
             self.database([copy()] * 5, "counters"),
@@ -144,6 +190,7 @@ class Check(simulated.Case):
         )
         self.check(PASSES, new, "--baseline", old)
         self.check(PASSES, new, "--baseline", old, "--max-slowdown", "30%")
+        self.check(PASSES, new, "--baseline", old, "--max-slowdown", "150%")
         self.assertIn(
             "100 µs -> 130 µs (1.3x slower)",
             self.check(FAILS, new, "--baseline", old, "--max-slowdown", "10%"),

@@ -9,6 +9,12 @@
  * counts. */
 #define L2_NOISE_SHARE 0.25
 
+/* The hardware's count of shared wavefronts includes waits for other work, which vary. */
+#define COUNTED_TOLERANCE 0.1
+
+/* A sector from L2 costs more than a wavefront does, so a tile pays even with some conflicts. */
+#define TRADE_TOLERANCE 1.0
+
 /* Two runs of one program differ by more than the launches within a run do. */
 #define RUN_NOISE_SHARE 0.02
 #define RUN_NOISE_NS 300
@@ -47,6 +53,21 @@ static double l2_surplus(const struct kernel *kernel) {
     return surplus;
 }
 
+/* Of a launch, from the pair of exact mode's counters whose names go on from `start`. */
+static double counted_sum(const struct kernel *kernel, const char *start, const char *first,
+                          const char *second) {
+    if (!kernel->metrics.count)
+        return NAN;
+    return metric_mean(kernel, format("l1tex__%s_op_%s.sum", start, first)) +
+           metric_mean(kernel, format("l1tex__%s_op_%s.sum", start, second));
+}
+
+static double space_cost(const struct kernel *kernel, enum space space, const char *counters) {
+    if (kernel->traced)
+        return per_traced_launch(kernel, space_totals(kernel, space).cost);
+    return counted_sum(kernel, counters, "ld", "st");
+}
+
 double measure_of(const struct kernel *kernel, enum measure measure) {
     switch (measure) {
     case MEASURE_GLOBAL_EFFICIENCY:
@@ -60,11 +81,14 @@ double measure_of(const struct kernel *kernel, enum measure measure) {
     case MEASURE_GLOBAL_SECTORS:
         return sectors_per_launch(kernel);
     case MEASURE_SHARED_WAVEFRONTS:
-        return per_traced_launch(kernel, space_totals(kernel, SPACE_SHARED).cost);
+        return space_cost(kernel, SPACE_SHARED, "data_pipe_lsu_wavefronts_mem_shared");
     case MEASURE_LOCAL_SECTORS:
-        return per_traced_launch(kernel, space_totals(kernel, SPACE_LOCAL).cost);
+        return space_cost(kernel, SPACE_LOCAL, "t_sectors_pipe_lsu_mem_local");
     case MEASURE_ATOMICS:
         return per_traced_launch(kernel, kernel->totals[SPACE_GLOBAL][OP_ATOMIC].lanes);
+    case MEASURE_ATOMIC_SECTORS:
+        return kernel->traced ? NAN
+                              : counted_sum(kernel, "t_sectors_pipe_lsu_mem_global", "atom", "red");
     case MEASURE_L2_SURPLUS:
         return l2_surplus(kernel);
     default:
@@ -72,17 +96,26 @@ double measure_of(const struct kernel *kernel, enum measure measure) {
     }
 }
 
-/* The traffic of a launch in all spaces together. Without a trace, only global memory is known. */
-static double work_of(const struct kernel *kernel, bool traced) {
-    double work = 0;
-    enum measure last = traced ? MEASURE_ATOMICS : MEASURE_GLOBAL_SECTORS;
-    for (enum measure measure = MEASURE_GLOBAL_SECTORS; measure <= last; measure++)
-        work += measure_of(kernel, measure);
-    return work;
-}
-
 static bool both_traced(const struct kernel_pair *pair) {
     return pair->old->traced && pair->new->traced;
+}
+
+/* A trace sees every space, and so does exact mode. Their figures do not compare with each other.
+ */
+static bool knows_all_spaces(const struct kernel_pair *pair) {
+    return both_traced(pair) || !isnan(measure_of(pair->old, MEASURE_ATOMIC_SECTORS) +
+                                       measure_of(pair->new, MEASURE_ATOMIC_SECTORS));
+}
+
+/* The traffic of a launch of one of the pair's kernels, in all the spaces that both know. */
+static double work_of(const struct kernel_pair *pair, const struct kernel *kernel) {
+    double work = measure_of(kernel, MEASURE_GLOBAL_SECTORS);
+    if (!knows_all_spaces(pair))
+        return work;
+    for (enum measure other = MEASURE_SHARED_WAVEFRONTS; other <= MEASURE_ATOMIC_SECTORS; other++)
+        if (!isnan(measure_of(kernel, other)))
+            work += measure_of(kernel, other);
+    return work;
 }
 
 static double threads_of(const struct kernel *kernel) {
@@ -108,13 +141,19 @@ static enum change trend_of(const struct kernel_pair *pair, enum measure measure
 }
 
 /* Traffic may move between spaces, as into a shared tile. So a space counts only when it moves the
- * way that the sum of all spaces does. */
+ * way that the sum of all spaces does, and against global memory only if it does so by far. */
 static void weigh_other_spaces(struct kernel_pair *pair, double tolerance) {
-    enum change all =
-        trend(work_of(pair->old, true) * pair->scale, work_of(pair->new, true), tolerance);
-    for (enum measure measure = MEASURE_SHARED_WAVEFRONTS; measure <= MEASURE_ATOMICS; measure++)
-        if (all != CHANGE_SAME && trend_of(pair, measure, pair->scale, tolerance) == all)
-            weigh(&pair->work, all, measure);
+    const double old = work_of(pair, pair->old) * pair->scale;
+    const double new = work_of(pair, pair->new);
+    const enum change global = trend_of(pair, MEASURE_GLOBAL_SECTORS, pair->scale, tolerance);
+    if (!both_traced(pair))
+        tolerance = fmax(tolerance, COUNTED_TOLERANCE);
+    enum change all = trend(old, new, tolerance);
+    if (global == CHANGE_BETTER && all == CHANGE_WORSE)
+        all = trend(old, new, fmax(tolerance, TRADE_TOLERANCE));
+    for (enum measure other = MEASURE_SHARED_WAVEFRONTS; other <= MEASURE_ATOMIC_SECTORS; other++)
+        if (all != CHANGE_SAME && trend_of(pair, other, pair->scale, tolerance) == all)
+            weigh(&pair->work, all, other);
 }
 
 static void weigh_l2_surplus(struct kernel_pair *pair) {
@@ -130,8 +169,8 @@ static void weigh_l2_surplus(struct kernel_pair *pair) {
 static bool is_batched(const struct kernel_pair *pair, double tolerance) {
     double fewer =
         measure_of(pair->old, MEASURE_LAUNCHES) / measure_of(pair->new, MEASURE_LAUNCHES);
-    double old = work_of(pair->old, both_traced(pair));
-    double new = work_of(pair->new, both_traced(pair));
+    double old = work_of(pair, pair->old);
+    double new = work_of(pair, pair->new);
     return fewer > 1 && trend(old, new, tolerance) == CHANGE_WORSE &&
            trend(old * fewer, new, tolerance) != CHANGE_WORSE;
 }
@@ -144,13 +183,13 @@ static void judge_work(struct kernel_pair *pair, double tolerance) {
                     tolerance),
               measure);
 
-    bool batched = is_batched(pair, tolerance);
+    pair->batched = is_batched(pair, tolerance);
     pair->scale = 1;
-    if (batched)
+    if (pair->batched)
         pair->scale =
             measure_of(pair->old, MEASURE_LAUNCHES) / measure_of(pair->new, MEASURE_LAUNCHES);
     enum change total = trend_of(pair, MEASURE_GLOBAL_SECTORS, pair->scale, tolerance);
-    if (batched || threads_of(pair->old) == threads_of(pair->new) || total == CHANGE_SAME) {
+    if (pair->batched || threads_of(pair->old) == threads_of(pair->new) || total == CHANGE_SAME) {
         weigh(&pair->work, total, MEASURE_GLOBAL_SECTORS);
     } else {
         /* Another number of threads may mean another problem size, so the total cannot speak
@@ -162,7 +201,7 @@ static void judge_work(struct kernel_pair *pair, double tolerance) {
         double threads = threads_of(pair->new) / threads_of(pair->old);
         pair->scale = fmax(isfinite(data) ? data : threads, threads);
     }
-    if (both_traced(pair))
+    if (knows_all_spaces(pair))
         weigh_other_spaces(pair, tolerance);
     else
         weigh_l2_surplus(pair);
@@ -173,8 +212,8 @@ static void judge_launches(struct kernel_pair *pair, double tolerance) {
     double old = measure_of(pair->old, MEASURE_LAUNCHES);
     double new = measure_of(pair->new, MEASURE_LAUNCHES);
     enum change launches = trend(old, new, tolerance);
-    enum change in_all = trend(old * work_of(pair->old, both_traced(pair)),
-                               new *work_of(pair->new, both_traced(pair)), tolerance);
+    enum change in_all =
+        trend(old * work_of(pair, pair->old), new *work_of(pair, pair->new), tolerance);
     pair->whole = pair->work;
     if (launches != CHANGE_SAME && (in_all == launches || in_all == CHANGE_SAME))
         weigh(&pair->whole, launches, MEASURE_LAUNCHES);
@@ -196,8 +235,13 @@ double measured_speedup(const struct kernel_pair *pair) {
     return kernel_durations(pair->old).median / kernel_durations(pair->new).median;
 }
 
+bool is_one_sided(const struct kernel_pair *pair) {
+    return pair->old && pair->new &&
+           !measured_launches(pair->old->shown) != !measured_launches(pair->new->shown);
+}
+
 bool may_be_fixed(const struct kernel_pair *pair) {
-    if (!pair->old || !pair->new || pair->time == CHANGE_UNJUDGED)
+    if (!pair->old || !pair->new || pair->time == CHANGE_UNJUDGED || pair->batched)
         return false;
     return pair->work.change == CHANGE_BETTER ||
            (pair->time == CHANGE_BETTER &&

@@ -29,7 +29,8 @@ enum measure {
     MEASURE_GLOBAL_SECTORS, /* loads and stores at L1 */
     MEASURE_SHARED_WAVEFRONTS,
     MEASURE_LOCAL_SECTORS,
-    MEASURE_ATOMICS,    /* on global memory, one for each lane */
+    MEASURE_ATOMICS,        /* on global memory, one for each lane */
+    MEASURE_ATOMIC_SECTORS, /* in their place, where exact mode counted and nothing was traced */
     MEASURE_L2_SURPLUS, /* sectors at L2 beyond global loads and stores; counters see no more of the
                            other spaces */
     MEASURE_LAUNCHES,
@@ -58,6 +59,7 @@ struct kernel_pair {
     struct judgement work; /* the same, without holding the number of launches against it */
     enum change time;      /* of a launch, beyond what the launches' spread explains */
     double scale;          /* how much more one new launch has to do than an old one */
+    bool batched;          /* fewer launches each do more, and together no more than before */
     line_pairs lines;
 };
 
@@ -76,6 +78,9 @@ struct comparison {
 
 /* `tolerance` is the relative change that still counts as the same. */
 struct comparison compare(const struct profile *old, const struct profile *new, double tolerance);
+
+/* Whether a kernel ran in both recordings, and only one of them measured it. */
+bool is_one_sided(const struct kernel_pair *pair);
 
 /* Whether a kernel may have had the fixes that were advised for it: it moves less, or is faster
  * in another shape. Both were timed. */

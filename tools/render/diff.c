@@ -28,19 +28,23 @@ static void print_total(FILE *out, const char *label, double old, double new) {
 static void print_totals(FILE *out, const struct comparison *comparison) {
     const struct program_totals *old = &comparison->old_totals;
     const struct program_totals *new = &comparison->new_totals;
+    const struct sentences warnings = comparison_warnings(comparison);
     bool differs = false;
-    EACH_ITEM (pair, comparison->pairs)
+    bool one_sided = false;
+    EACH_ITEM (pair, comparison->pairs) {
         differs |= pair->time < CHANGE_SAME || pair->whole.change != CHANGE_SAME;
+        one_sided |= is_one_sided(pair);
+    }
     if (old->time_ns > 0 || new->time_ns > 0)
         text_paragraph(out, "GPU time", TOTAL_LABEL,
-                       time_step_text(old->time_ns, new->time_ns, differs));
+                       time_step_text(old->time_ns, new->time_ns, differs && !one_sided));
     print_total(out, "Launches", old->launches, new->launches);
     for (size_t i = 0; i < COUNT_OF(traffic); i++)
         print_total(out, traffic[i].label, old->traffic[traffic[i].measure],
                     new->traffic[traffic[i].measure]);
     print_total(out, "DRAM sectors", old->dram_sectors, new->dram_sectors);
-    if (other_gpu_text(comparison))
-        text_paragraph(out, "", 0, other_gpu_text(comparison));
+    EACH_ITEM (warning, warnings)
+        text_paragraph(out, "  -", 4, *warning);
     fputc('\n', out);
 }
 
@@ -177,9 +181,11 @@ static void put_pair(struct json *json, const struct kernel_pair *pair) {
 
 void write_diff_json(FILE *out, const struct comparison *comparison) {
     struct json json = {.out = out, .indented = true};
+    const struct sentences warnings = comparison_warnings(comparison);
     json_open(&json, NULL, '{');
     put_totals(&json, "old", comparison->old, &comparison->old_totals);
     put_totals(&json, "new", comparison->new, &comparison->new_totals);
+    json_sentences(&json, "warnings", &warnings);
     json_open(&json, "kernels", '[');
     EACH_ITEM (pair, comparison->pairs)
         put_pair(&json, pair);

@@ -29,6 +29,7 @@ static const char *const measure_names[MEASURE_COUNT] = {
     [MEASURE_SHARED_WAVEFRONTS] = "shared wavefronts a launch",
     [MEASURE_LOCAL_SECTORS] = "local sectors a launch",
     [MEASURE_ATOMICS] = "global atomics a launch",
+    [MEASURE_ATOMIC_SECTORS] = "atomics' sectors a launch",
     [MEASURE_L2_SURPLUS] = "L2 sectors beyond global loads and stores",
     [MEASURE_LAUNCHES] = "launches"};
 
@@ -73,14 +74,14 @@ const char *pair_text(const struct kernel_pair *pair) {
         MEASURE_LAUNCHES,          MEASURE_GLOBAL_SECTORS,    MEASURE_SECTORS_PER_REQUEST,
         MEASURE_GLOBAL_EFFICIENCY, MEASURE_SHARED_WAVEFRONTS, MEASURE_SHARED_EFFICIENCY,
         MEASURE_LOCAL_SECTORS,     MEASURE_LOCAL_EFFICIENCY,  MEASURE_ATOMICS,
-        MEASURE_L2_SURPLUS};
+        MEASURE_ATOMIC_SECTORS,    MEASURE_L2_SURPLUS};
     const struct kernel *old = pair->old ? pair->old : pair->new;
     const struct kernel *new = pair->new ? pair->new : old;
     struct sentences parts = {0};
     if (old->counted || new->counted)
         SAY(&parts, "median time %s",
             time_step_text(kernel_durations(old).median, kernel_durations(new).median,
-                           pair->time < CHANGE_SAME));
+                           pair->time < CHANGE_SAME && !pair->batched));
     if (old->counted && new->counted && launches_run(old->counted) != launches_run(new->counted))
         SAY(&parts, "in all %s", time_step_text(old->time_ns, new->time_ns, true));
     if (old == new)
@@ -129,11 +130,34 @@ const char *line_pair_text(const struct line_pair *pair) {
                   step_text(line_efficiency_text(old), line_efficiency_text(new)));
 }
 
-const char *other_gpu_text(const struct comparison *comparison) {
+/* NULL where both were recorded on the same kind of GPU. */
+static const char *other_gpu_text(const struct comparison *comparison) {
     if (!comparison->old_gpu)
         return NULL;
     return format("The GPUs differ (%s -> %s), so times and L2 and DRAM figures do not compare.",
                   comparison->old_gpu, comparison->new_gpu);
+}
+
+static void add_gaps(struct sentences *warnings, const char *side, const struct profile *profile) {
+    const findings found = findings_of(profile);
+    EACH_ITEM (finding, found)
+        if (leaves_a_gap(finding))
+            SAY(warnings, "%s: %s", side, word_finding(profile->recording, finding).text);
+}
+
+struct sentences comparison_warnings(const struct comparison *comparison) {
+    struct sentences warnings = {0};
+    int64_t one_sided = 0;
+    EACH_ITEM (pair, comparison->pairs)
+        one_sided += is_one_sided(pair);
+    if (other_gpu_text(comparison))
+        *APPEND(warnings) = other_gpu_text(comparison);
+    if (one_sided)
+        SAY(&warnings, "Only one of the recordings measured %s, so the totals do not compare.",
+            counted(one_sided, "kernel"));
+    add_gaps(&warnings, "Old recording", comparison->old);
+    add_gaps(&warnings, "New recording", comparison->new);
+    return warnings;
 }
 
 const char *change_counts_text(const struct comparison *comparison) {

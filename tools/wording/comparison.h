@@ -26,8 +26,8 @@ const char *outcome_of_fix_text(const struct kernel_pair *pair);
 
 const char *line_pair_text(const struct line_pair *pair);
 
-/* NULL where both were recorded on the same kind of GPU. */
-const char *other_gpu_text(const struct comparison *comparison);
+/* Why the figures may mislead: another GPU, or launches that one side lacks. */
+struct sentences comparison_warnings(const struct comparison *comparison);
 
 /* "Kernels: 1 worse, 0 better, 3 same." */
 const char *change_counts_text(const struct comparison *comparison);
