@@ -58,6 +58,11 @@ class Timed(simulated.Case):
         for flags in (["--verbose"], ["-k", "regex:stride"]):
             self.assertIn("One warp is", output("report", self.db, *flags))
 
+    def test_a_total_of_chosen_kernels_says_so(self):
+        self.assertNotIn("chosen kernels", prose("advise", self.db))
+        for flag in ("-k", "--exclude-kernel"):
+            self.assertIn("only the chosen kernels", prose("advise", self.db, flag, "stride_32"))
+
     def test_every_verb_has_one_order(self):
         kernels = first_of_each(document("report", self.db)["kernels"])
         explained = document("explain", self.db)
@@ -70,10 +75,10 @@ class Timed(simulated.Case):
         kernels = {kernel["kernel"]: kernel for kernel in explained["kernels"]}
         self.assertEqual(kernels["stride_32"]["limiter"], "dram")
         self.assertEqual(kernels["contiguous_float4"]["predicted_speedup"], 1)
-        site = next(site for site in explained["sites"] if site["kernel"] == "stride_32")
+        site = next(site for site in explained["sites"] if site["kernel"] == "stride_8")
         speedup = site["fixes"][0]["predicted_speedup"]
-        self.assertEqual(speedup, kernels["stride_32"]["predicted_speedup"])
-        self.assertIn(f"{speedup:.1f}x faster", prose("explain", self.db, "-k", "stride_32"))
+        self.assertEqual(speedup, kernels["stride_8"]["predicted_speedup"])
+        self.assertIn(f"{speedup:.1f}x faster", prose("explain", self.db, "-k", "stride_8"))
 
     def test_the_report_can_be_sorted(self):
         for order, field in (("Time", "gpu_time_ns"), ("bandwidth", "dram_gigabytes_per_s")):

@@ -74,6 +74,11 @@ class Explain(simulated.Case):
             text,
         )
 
+    def test_local_traffic_is_never_called_ideal(self):
+        db = self.database([Kernel("spill", [Site(lambda t: 4 * t.gx, space="local")])])
+        self.assertIn("local load 24 96 96 avoidable", prose("explain", db, "--source"))
+        self.assertIn("100% efficient, avoidable", prose("report", db))
+
     def test_time_outranks_excess(self):
         kernels = [copy("brief", 8, duration=2000), copy("long", 2, duration=10**6)]
         self.assertEqual(document("explain", self.database(kernels))["sites"][0]["kernel"], "brief")

@@ -197,6 +197,12 @@ class Model(simulated.Case):
         for index, cause in causes.items():
             self.refused(cause, "model", "--index", index)
 
+    def test_numbers_may_be_written_as_in_c(self):
+        self.assertEqual(
+            document(*"model --block 0x20,8 --stride 4096*4,0x8 --width 2*4 --offset 0x10".split()),
+            document(*"model --block 32,8 --stride 16384,8 --width 8 --offset 16".split()),
+        )
+
     def test_bad_geometry(self):
         for cause, *arguments in (
             ("--block", "--stride", 4),
@@ -205,6 +211,8 @@ class Model(simulated.Case):
             ("--block", "--block", "wide", "--stride", 4),
             ("--width", "--block", 32, "--stride", 4, "--width", 3),
             ("multiples of the width", "--block", 32, "--stride", 6),
+            ("thousands separator", "--block", 32, "--stride", "4,096"),
+            ("thousands separator", "--block", 32, "--stride", 4, "--size", "1,024"),
             ("--space", "--block", 32, "--stride", 4, "--space", "texture"),
         ):
             self.refused(cause, "model", *arguments)

@@ -39,8 +39,8 @@ enum standing {
     STANDING_ADVISED,
     STANDING_NO_FIX,  /* its waste costs time, and no fix removes it */
     STANDING_HELD_UP, /* by atomics or by a grid that leaves SMs idle, and no fix helps */
-    STANDING_BRIEF,   /* launch overhead limits it */
     STANDING_COPIES,  /* a library's, which only rearrange a tensor */
+    STANDING_BRIEF,   /* launch overhead limits it */
     STANDING_LIBRARY,
     STANDING_SOUND,
 

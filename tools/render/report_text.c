@@ -83,15 +83,13 @@ static void print_levels(FILE *out, const struct kernel *kernel, enum op op) {
 }
 
 static void print_worst_line(FILE *out, const struct source_line *line, const char *label) {
-    const struct line_part *part = parts_of(line).items;
-    const char *cause = word_access(part->site, &part->totals).cause;
     const char *kind = site_kind(line->row);
     if (line->site_count > 1)
         kind = format("%s (%s)", kind, counted((int64_t)line->site_count, "instruction"));
     text_paragraph(out, label, 9,
                    format("%s  %s, %s efficient, %s", site_place(line->row), kind,
                           percent_text(ratio(line->totals.ideal, line->totals.cost)),
-                          cause ? cause : "not sampled"));
+                          brief_cause(parts_of(line).items, "not sampled")));
     if (line->row->source)
         text_paragraph(out, "", 11, text_clipped(line->row->source, TEXT_WIDTH - 11));
 }

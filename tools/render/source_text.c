@@ -40,8 +40,6 @@ static int by_place(const void *left, const void *right) {
 
 static struct listed_line listed(const struct source_line *line) {
     const struct site_row *row = line->row;
-    const struct line_part *worst = parts_of(line).items;
-    const char *cause = word_access(worst->site, &worst->totals).cause;
     const char *access = op_names[row->op];
     if (row->space != SPACE_GLOBAL)
         access = format("%s %s", space_names[row->space], access);
@@ -53,7 +51,7 @@ static struct listed_line listed(const struct source_line *line) {
                                           [REQUESTS] = count_text(line->totals.requests),
                                           [COST] = count_text(line->totals.cost),
                                           [IDEAL] = count_text(line->totals.ideal),
-                                          [CAUSE] = cause ? cause : "-"}};
+                                          [CAUSE] = brief_cause(parts_of(line).items, "-")}};
 }
 
 static const char *without_tabs(const char *text) {

@@ -80,6 +80,10 @@ static size_t read_triple(const char *flag, int64_t values[3], int64_t least, in
     for (struct slice item; next_item(&cursor, ",", &item); count++) {
         if (count == 3)
             die("%s takes one to three numbers, not '%.60s'", flag, optarg);
+        if (count && item.length == 3 && item.text[0] == '0' &&
+            isdigit((unsigned char)item.text[1]))
+            die("%s '%.60s' would be several numbers; write each without a thousands separator",
+                flag, optarg);
         values[count] =
             read_constant(flag, format("%.*s", (int)item.length, item.text), least, most);
     }
@@ -109,7 +113,7 @@ static void read_option(struct question *question, int option) {
         question->iterations = read_constant("--iterations", optarg, 1, INT32_MAX);
         break;
     case WIDTH:
-        question->site.width = (uint32_t)read_integer("--width", optarg, 1, SECTOR_BYTES);
+        question->site.width = (uint32_t)read_constant("--width", optarg, 1, SECTOR_BYTES);
         break;
     case OFFSET:
         question->offset = read_constant("--offset", optarg, -MAX_BYTES, MAX_BYTES);

@@ -125,6 +125,13 @@ static struct worded_fix word_fix(const struct fix *fix, const struct site *site
     return words;
 }
 
+const char *brief_cause(const struct line_part *part, const char *unknown) {
+    const char *cause = word_access(part->site, &part->totals).cause;
+    if (part->site->row->space == SPACE_LOCAL && !excess_of(&part->totals))
+        return "avoidable";
+    return cause ? cause : unknown;
+}
+
 struct worded_access word_access(const struct site *site, const struct site_totals *totals) {
     const struct kernel *kernel = site->line->kernel;
     const struct access *access = site->access;

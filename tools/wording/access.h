@@ -39,4 +39,7 @@ const char *note_text(const struct access *access, const struct note *note);
 const char *fix_text(const struct fix *fix);
 const char *fix_assumes(const struct fix *fix);
 
+/* The cause in one word. Local traffic is never called ideal, as registers would need none. */
+const char *brief_cause(const struct line_part *part, const char *unknown);
+
 #endif

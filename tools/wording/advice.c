@@ -233,9 +233,12 @@ const char *advice_headline(const struct advice *advice) {
     if (isnan(advice->profile->time_ns))
         return format("%s traced, and none timed. %s", counted(recording->measured, "launch"),
                       conclusion_text(advice));
-    return format("GPU time %s%s in %s. %s", advice->sampled ? "about " : "",
+    const struct kernel_filter *filter = &recording->selection->filter;
+    return format("GPU time %s%s in %s%s. %s", advice->sampled ? "about " : "",
                   duration_text(advice->profile->time_ns),
-                  counted(advice->timed_launches, "launch"), conclusion_text(advice));
+                  counted(advice->timed_launches, "launch"),
+                  filter->wanted || filter->excluded ? ", counting only the chosen kernels" : "",
+                  conclusion_text(advice));
 }
 
 const char *reading_command(const struct recording *recording, const char *verb) {

@@ -36,11 +36,6 @@ static const struct {
     {"peer_kernel", "they wait for kernels on other GPUs (NCCL, NVSHMEM), and measuring could hang "
                     "them; --peer-kernels on overrides this"},
     {"peer_kernel_running", "a kernel that waits for other GPUs was still running"},
-    {"earlier_work_running",
-     "earlier work that is not measured had not ended, and measuring would have had to wait for "
-     "it; synchronise before the launch, or use --mode lanes"},
-    {"dynamic_graph",
-     "the device decides what their graph runs; --mode counters gives the graph's total"},
     {"earlier_work_running", "earlier work that was not measured had not ended, and may have been "
                              "waiting for them; if it is just slow, raise --patience"},
     {"dynamic_graph",
