@@ -43,11 +43,13 @@ stage(analysis
       analysis/profile.c
       analysis/ranking.c
       analysis/samples.c
+      analysis/wavefronts.c
       analysis/rules/bounds.c analysis/rules/conditions.c analysis/rules/coordinates.c
       analysis/rules/digits.c analysis/rules/evaluate.c analysis/rules/expression.c analysis/rules/loop.c
       analysis/rules/rows.c analysis/rules/rule.c analysis/rules/simulate.c
       analysis/rules/staircase.c analysis/rules/sums.c analysis/rules/twists.c
       analysis/fixes/align_offset.c analysis/fixes/block_shape.c analysis/fixes/interleave_lanes.c
+      analysis/fixes/example.c
       analysis/fixes/keep_in_registers.c analysis/fixes/layout.c analysis/fixes/pad_pitch.c
       analysis/fixes/pad_shared.c analysis/fixes/predict.c analysis/fixes/reduce_first.c
       analysis/fixes/reorder.c analysis/fixes/scorer.c analysis/fixes/sequential_addressing.c

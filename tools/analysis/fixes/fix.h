@@ -58,6 +58,8 @@ struct edit {
 struct prediction {
     struct site_totals totals;
     uint32_t width;
+    enum instruction instruction;
+    struct sample_row example; /* only its lanes are set; none is active if it has only totals */
     bool changed;
     bool exact; /* counted from a rule that gives the traced totals; else scaled to them */
 };
@@ -79,6 +81,9 @@ struct fix {
 };
 
 const struct prediction *fix_prediction_at(const struct fix *fix, const struct access *access);
+
+/* A typical request of it. No lane is active if none is left, or if only totals are known. */
+struct sample_row fix_request_at(const struct fix *fix, const struct access *access);
 
 /* One instruction's share of that. The shares add up to the access's totals. */
 struct site_totals fix_totals_at(const struct fix *fix, const struct access *access,

@@ -65,6 +65,9 @@ struct site_totals totals_scaled(const struct site_totals *totals, double factor
 struct site_totals dense_totals(enum space space, uint32_t width, int64_t lanes);
 void add_shared_traffic(struct draft *draft, enum op op, uint32_t width, struct site_totals totals);
 
+/* In example.c: a request of the pattern that is near the mean of `totals`. */
+struct sample_row typical_request(const struct pattern *pattern, const struct site_totals *totals);
+
 /* In layout.c: changes to where an array's elements lie. */
 
 /* `place` gives an element's new offset from its old one. It is applied to the target's array, and

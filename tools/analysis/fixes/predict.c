@@ -5,14 +5,19 @@
 #define SAMPLES_PER_ACCESS 192
 
 struct prediction unchanged(const struct access *access) {
-    return (struct prediction){
-        .totals = access->sum.totals, .width = access->sum.site->width, .exact = true};
+    return (struct prediction){.totals = access->sum.totals,
+                               .width = access->sum.site->width,
+                               .instruction = access->sum.site->instruction,
+                               .exact = true};
 }
 
 struct prediction predict_totals(const struct access *access, struct site_totals totals,
                                  bool exact) {
-    return (struct prediction){
-        .totals = totals, .width = access->sum.site->width, .changed = true, .exact = exact};
+    return (struct prediction){.totals = totals,
+                               .width = access->sum.site->width,
+                               .instruction = access->sum.site->instruction,
+                               .changed = true,
+                               .exact = exact};
 }
 
 static int64_t scaled(int64_t value, double factor) {
@@ -56,9 +61,12 @@ struct prediction predict_reordered(const struct access *access, const struct pa
     totals.cost = after->site.space == SPACE_GLOBAL ? MIN(totals.cost, totals.lanes) : totals.cost;
     totals.lines = MIN(totals.lines, totals.cost);
     totals.ideal = MIN(totals.ideal, totals.cost);
-    return predict_totals(access, totals,
-                          access->rule.confirmed && result.exact &&
-                              result.totals.lanes == traced->lanes);
+    struct prediction prediction = predict_totals(access, totals,
+                                                  access->rule.confirmed && result.exact &&
+                                                      result.totals.lanes == traced->lanes);
+    prediction.instruction = after->site.instruction;
+    prediction.example = typical_request(after, &result.totals);
+    return prediction;
 }
 
 struct prediction predict_changed(const struct access *access, const struct pattern *after) {
@@ -70,6 +78,7 @@ struct prediction predict_changed(const struct access *access, const struct patt
     struct prediction prediction = predict_totals(access, totals_scaled(&result.totals, factor),
                                                   access->rule.confirmed && result.exact);
     prediction.width = after->site.width;
+    prediction.example = typical_request(after, &result.totals);
     return prediction;
 }
 
@@ -107,7 +116,12 @@ struct prediction predict_from_samples(const struct access *access, sample_chang
         const struct site_totals own = change_site(site, change, context, most);
         totals_add(&sum, &own, 1);
     }
-    return predict_totals(access, sum, false);
+    struct prediction prediction = predict_totals(access, sum, false);
+    if (access->verdict.sample) {
+        prediction.example = *access->verdict.sample;
+        change(&prediction.example, context);
+    }
+    return prediction;
 }
 
 struct site_totals dense_totals(enum space space, uint32_t width, int64_t lanes) {

@@ -83,10 +83,12 @@ static struct prediction rewrite(struct draft *draft, const struct access *acces
         first_round);
     const struct simulation result = simulate(&after, USUAL_EFFORT);
     const int64_t lanes = access->sum.totals.lanes;
-    return predict_totals(access,
-                          totals_scaled(&result.totals, ratio(lanes, MAX(result.totals.lanes, 1))),
-                          result.exact && access->sum.site->space == SPACE_SHARED &&
-                              result.totals.lanes && lanes % result.totals.lanes == 0);
+    struct prediction prediction = predict_totals(
+        access, totals_scaled(&result.totals, ratio(lanes, MAX(result.totals.lanes, 1))),
+        result.exact && access->sum.site->space == SPACE_SHARED && result.totals.lanes &&
+            lanes % result.totals.lanes == 0);
+    prediction.example = typical_request(&after, &result.totals);
+    return prediction;
 }
 
 const struct method sequential_addressing_method = {.propose = propose, .rewrite = rewrite};
