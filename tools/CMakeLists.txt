@@ -81,6 +81,7 @@ stage(wording
       wording/notation.c
       wording/numbers.c
       wording/origins.c
+      wording/page.c
       wording/parse.c
       wording/reasons.c
       wording/time.c
@@ -94,13 +95,18 @@ stage(render
       render/fields.c
       render/json.c
       render/kernel_table.c
-      render/page.c
+      render/listing.c
+      render/page/chart.c render/page/diff.c render/page/kernel.c render/page/line.c
+      render/page/page.c render/page/report.c render/page/table.c
       render/picture.c
       render/report_text.c
       render/source_text.c
       render/text.c
       USES wording)
-embed(render render/page.html render/page.css render/page.js)
+embed(render render/page/page.html render/page/page.css
+      render/page/address.js render/page/changes.js render/page/chart.js render/page/diff.js
+      render/page/dom.js render/page/kernel.js render/page/line.js render/page/main.js
+      render/page/table.js render/page/warp.js)
 
 add_executable(sectorlens main.c verbs/advise.c verbs/arguments.c verbs/check.c verbs/diff.c verbs/explain.c
                verbs/merge.c verbs/model.c verbs/output.c verbs/query.c verbs/report.c verbs/stages.c)

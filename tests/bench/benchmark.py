@@ -7,6 +7,7 @@ tiny fill train advise excluded stacks start constants predictions
 """
 
 import argparse
+import contextlib
 import os
 import re
 import statistics
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Optional
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+import browser
 import predictions
 import reading
 import support  # noqa: E402
@@ -285,6 +287,25 @@ class Benchmark:
                 )
             support.output("report", large, "-o", page)
             show(f"{mode}: the page", page.stat().st_size / 1e6, "MB", "5")
+            for kind in (browser.Chromium, browser.Firefox):
+                if kind.program():
+                    opening = self.seconds_to_open(kind, page)
+                    show(f"{mode}: opening it in {kind.__name__}", opening, "s", "1")
+
+    def seconds_to_open(self, kind: type[browser.Browser], page: Path) -> float:
+        """From the start of loading until a frame has been drawn of the whole page."""
+        drawn = (
+            "new Promise((done) => "
+            "requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
+        )
+        times: list[float] = []
+        with tempfile.TemporaryDirectory() as folder:
+            with contextlib.closing(kind(Path(folder) / "profile")) as window:
+                window.resize(1280, 800)
+                for _ in range(self.repeats):
+                    window.open(page.as_uri())
+                    times.append(window.evaluate(drawn) / 1000)
+        return statistics.median(times)
 
 
 def footprint(command: Command, env: Environment = None) -> tuple[float, float]:

@@ -198,6 +198,8 @@ static void add_launch(struct loader *loader) {
     }
 
     *APPEND(sums->points) = point;
+    if (status == STATUS_FAULTED && !sums->first_fault)
+        sums->first_fault = sums->points.count;
     sums->launches++;
     sums->by_status[status]++;
     sums->graph_nodes += sqlite3_column_int(row, loader->at.is_node);

@@ -9,6 +9,9 @@
  * the one before N. */
 struct recording *recording_open(const char *path, const struct selection *selection, int64_t id);
 
+/* Whether any launch of the database, in this recording or another, was in an NVTX range. */
+bool database_has_ranges(const struct recording *opened);
+
 /* Reads the rest. Two recordings may be read on two threads at once. */
 void recording_read(struct recording *recording);
 

@@ -72,6 +72,13 @@ struct recording *recording_open(const char *path, const struct selection *selec
     return recording;
 }
 
+bool database_has_ranges(const struct recording *opened) {
+    sqlite3_stmt *row = statement(opened->reader->database, "any_range");
+    const bool found = next_row(row);
+    sqlite3_finalize(row);
+    return found;
+}
+
 static struct event event_of(sqlite3_stmt *row) {
     return (struct event){.kind = named_text(row, "kind"),
                           .call = named_text(row, "call"),

@@ -24,6 +24,7 @@ struct launch_sums {
     int64_t launches, by_status[STATUS_COUNT];
     int64_t sums[FIGURE_COUNT], known[FIGURE_COUNT]; /* known: the launches that have the figure */
     int64_t inflated, graph_nodes, runs, last_run;
+    size_t first_fault; /* its place among the points, from 1; 0 if none faulted */
     const char *requests_source;
     LIST(struct launch_point) points; /* in launch order */
     LIST(int64_t) true_durations;     /* those that are not inflated; kept only once one is */

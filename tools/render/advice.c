@@ -22,18 +22,6 @@ static size_t listed(const struct advice *advice, bool all) {
     return all ? advice->changes.count : advice->worthwhile;
 }
 
-static labelled_list rows_of(const struct worded_change *words) {
-    const struct labelled rows[] = {{"Fix", words->text},       {"Gain", words->gain},
-                                    {"Kernel", words->kernels}, {"From", words->caller},
-                                    {"At", words->generated},   {"Why", words->why},
-                                    {"Assumes", words->assumes}};
-    labelled_list list = {0};
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        if (rows[i].text)
-            *APPEND(list) = rows[i];
-    return list;
-}
-
 /* What went wrong, or is missing although nobody asked for that. */
 static struct sentences troubles_of(const struct profile *profile) {
     const findings found = findings_of(profile);
@@ -46,7 +34,7 @@ static struct sentences troubles_of(const struct profile *profile) {
 
 static void print_change(FILE *out, const struct advice *advice, size_t index) {
     const struct worded_change words = word_change(advice, &advice->changes.items[index]);
-    const labelled_list rows = rows_of(&words);
+    const labelled_list rows = change_rows(&words);
     const char *title = format("%-2zu %s", index + 1, words.place);
     fputc('\n', out);
     if (words.source && text_width(title) + 3 + text_width(words.source) <= TEXT_WIDTH) {
@@ -178,7 +166,7 @@ void write_advice_markdown(FILE *out, const struct advice *advice, bool all) {
     }
     for (size_t i = 0; i < listed(advice, all); i++) {
         const struct worded_change words = word_change(advice, &advice->changes.items[i]);
-        const labelled_list rows = rows_of(&words);
+        const labelled_list rows = change_rows(&words);
         fprintf(out, "\n### %zu. ", i + 1);
         put_markdown(out, words.place);
         fputs("\n\n", out);

@@ -14,35 +14,17 @@
 
 static const struct {
     enum measure measure;
-    const char *label, *key;
-} traffic[] = {{MEASURE_GLOBAL_SECTORS, "L1 sectors", "l1_sectors"},
-               {MEASURE_SHARED_WAVEFRONTS, "Shared wavefronts", "shared_wavefronts"},
-               {MEASURE_LOCAL_SECTORS, "Local sectors", "local_sectors"},
-               {MEASURE_ATOMICS, "Global atomics", "global_atomics"}};
-
-static void print_total(FILE *out, const char *label, double old, double new) {
-    if (old > 0 || new > 0)
-        text_paragraph(out, label, TOTAL_LABEL, step_text(ratio_text(old), ratio_text(new)));
-}
+    const char *key;
+} traffic[] = {{MEASURE_GLOBAL_SECTORS, "l1_sectors"},
+               {MEASURE_SHARED_WAVEFRONTS, "shared_wavefronts"},
+               {MEASURE_LOCAL_SECTORS, "local_sectors"},
+               {MEASURE_ATOMICS, "global_atomics"}};
 
 static void print_totals(FILE *out, const struct comparison *comparison) {
-    const struct program_totals *old = &comparison->old_totals;
-    const struct program_totals *new = &comparison->new_totals;
+    const labelled_list totals = comparison_totals(comparison);
     const struct sentences warnings = comparison_warnings(comparison);
-    bool differs = false;
-    bool one_sided = false;
-    EACH_ITEM (pair, comparison->pairs) {
-        differs |= pair->time < CHANGE_SAME || pair->whole.change != CHANGE_SAME;
-        one_sided |= is_one_sided(pair);
-    }
-    if (old->time_ns > 0 || new->time_ns > 0)
-        text_paragraph(out, "GPU time", TOTAL_LABEL,
-                       time_step_text(old->time_ns, new->time_ns, differs && !one_sided));
-    print_total(out, "Launches", old->launches, new->launches);
-    for (size_t i = 0; i < COUNT_OF(traffic); i++)
-        print_total(out, traffic[i].label, old->traffic[traffic[i].measure],
-                    new->traffic[traffic[i].measure]);
-    print_total(out, "DRAM sectors", old->dram_sectors, new->dram_sectors);
+    EACH_ITEM (total, totals)
+        text_paragraph(out, total->label, TOTAL_LABEL, total->text);
     EACH_ITEM (warning, warnings)
         text_paragraph(out, "  -", 4, *warning);
     fputc('\n', out);
@@ -78,13 +60,6 @@ static void print_lines(FILE *out, const struct kernel_pair *pair, size_t most) 
             format("... and %s; -k shows them.", counted((int64_t)(shown - most), "more line")));
 }
 
-/* A kernel whose traffic is the same goes by its time. */
-static const char *label_of(const struct kernel_pair *pair) {
-    if (pair->whole.change != CHANGE_SAME || pair->time >= CHANGE_SAME)
-        return change_names[pair->whole.change];
-    return pair->time == CHANGE_WORSE ? "slower" : "faster";
-}
-
 static void print_pair(FILE *out, const struct kernel_pair *pair, bool all) {
     const struct kernel_shape *new = newest(pair)->recorded;
     const struct kernel_shape *old = pair->old ? pair->old->recorded : new;
@@ -92,7 +67,7 @@ static void print_pair(FILE *out, const struct kernel_pair *pair, bool all) {
     if (!new->is_graph)
         title = format("%s   block %s", title,
                        step_text(size_text(old->shape.block), size_text(new->shape.block)));
-    text_paragraph(out, label_of(pair), LABEL, title);
+    text_paragraph(out, pair_label(pair), LABEL, title);
     text_paragraph(out, "", LABEL, pair_text(pair));
     if (outcome_of_fix_text(pair))
         text_paragraph(out, "", LABEL, outcome_of_fix_text(pair));

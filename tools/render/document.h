@@ -19,8 +19,4 @@ void write_report_csv(FILE *out, const struct profile *profile);
 void write_explanation_json(FILE *out, const struct profile *profile);
 void write_diff_json(FILE *out, const struct comparison *comparison);
 
-/* The page has room for no more kernels than this. */
-#define PAGE_KERNELS 2000
-void write_page(FILE *out, const struct profile *profile);
-
 #endif

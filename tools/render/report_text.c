@@ -146,12 +146,9 @@ static void print_legend(FILE *out, const struct profile *profile, size_t shown,
                        "it moves every 32-byte sector that its lanes touch, which follows from the "
                        "block's shape. Full warps of 4-byte lanes need 4.");
     if (estimated)
-        text_paragraph(out, "~", 2,
-                       "rests on requests estimated in one pass; --mode exact counts them. Sectors "
-                       "are measured.");
+        text_paragraph(out, "~", 2, estimate_meaning);
     if (inflated)
-        text_paragraph(out, "*", 2,
-                       "reads 7 µs or more too long, as times do around graphs and filters.");
+        text_paragraph(out, "*", 2, inflated_meaning);
     const char *next =
         "`sectorlens explain` gives the command that traces the worst kernel's lanes.";
     if (recording->has_mode[MODE_LANES])

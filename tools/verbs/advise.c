@@ -71,7 +71,8 @@ int verb_advise(int argc, char **argv) {
     static const struct option options[] = {
         READING_OPTIONS, {"all", no_argument, NULL, ALL}, HELP_OPTION};
     static struct asked asked = {
-        .reading = {.selection.grouping = GROUP_BY_ORIGIN, .last_format = FORMAT_MARKDOWN}};
+        .reading = {.selection.grouping = GROUP_BY_ORIGIN,
+                    .formats = FORMAT_BIT(FORMAT_JSON) | FORMAT_BIT(FORMAT_MARKDOWN)}};
     if (names_a_program(argc, argv))
         return record_and_advise(argc, argv, &asked);
     if (argc > 1 && is_program(argv[1]))

@@ -74,24 +74,24 @@ int read_choice(const char *flag, const char *text, const char *const *words, si
     return found;
 }
 
-static bool has_format(enum format format, enum format last) {
-    return format == last || format <= (last == FORMAT_MARKDOWN ? FORMAT_JSON : last);
+static bool has_format(enum format format, unsigned formats) {
+    return format == FORMAT_TEXT || formats & FORMAT_BIT(format);
 }
 
 /* Negative if the verb has none of that name. */
-static int format_named(const char *text, enum format last) {
+static int format_named(const char *text, unsigned formats) {
     const struct slice name = trimmed(text, strlen(text));
     const int found = slice_is(name, "md") ? FORMAT_MARKDOWN
                                            : find_word(name, format_names, COUNT_OF(format_names));
-    return found >= 0 && has_format((enum format)found, last) ? found : -1;
+    return found >= 0 && has_format((enum format)found, formats) ? found : -1;
 }
 
-enum format read_format(const char *text, enum format last) {
+static enum format read_format(const char *text, unsigned formats) {
     struct sentences choices = {0};
-    if (format_named(text, last) >= 0)
-        return (enum format)format_named(text, last);
-    for (enum format format = FORMAT_TEXT; format <= last; format++)
-        if (has_format(format, last))
+    if (format_named(text, formats) >= 0)
+        return (enum format)format_named(text, formats);
+    for (enum format format = FORMAT_TEXT; format < COUNT_OF(format_names); format++)
+        if (has_format(format, formats))
             *APPEND(choices) = format_names[format];
     die("--format takes %s here, not '%s'", joined(&choices, ", ", " or "), text);
 }
@@ -121,7 +121,7 @@ double read_real(const char *flag, const char *text, double most) {
 /* The name of the output file stands in for --format. */
 static void guess_format(struct reading *reading) {
     const char *dot = strrchr(reading->output, '.');
-    int found = dot ? format_named(dot + 1, reading->last_format) : -1;
+    int found = dot ? format_named(dot + 1, reading->formats) : -1;
     if (found >= 0 && !reading->format_given)
         reading->format = (enum format)found;
 }
@@ -141,7 +141,7 @@ void reading_option(struct reading *reading, int option) {
         reading->output = optarg;
         guess_format(reading);
     } else if (option == OPTION_FORMAT) {
-        reading->format = read_format(optarg, reading->last_format);
+        reading->format = read_format(optarg, reading->formats);
         reading->format_given = true;
     } else if (option == OPTION_RECORDING) {
         reading->selection.recording = read_integer("--recording", optarg, 1, INT32_MAX);

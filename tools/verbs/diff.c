@@ -1,4 +1,5 @@
 #include "tools/render/document.h"
+#include "tools/render/page/page.h"
 #include "tools/render/terminal.h"
 #include "tools/verbs/verbs.h"
 
@@ -11,6 +12,21 @@ static void explain_fixed(const struct comparison *comparison) {
     explain_kernels(comparison->old, &kernels);
 }
 
+/* The page draws a warp for each line of both sides. */
+static void explain_sides(const struct comparison *comparison) {
+    kernel_list old = {0};
+    kernel_list new = {0};
+    for (size_t i = 0; i < MIN(comparison->pairs.count, PAGE_ITEMS); i++) {
+        const struct kernel_pair *pair = &comparison->pairs.items[i];
+        if (pair->old)
+            *APPEND(old) = (struct kernel *)pair->old;
+        if (pair->new)
+            *APPEND(new) = (struct kernel *)pair->new;
+    }
+    explain_kernels(comparison->old, &old);
+    explain_kernels(comparison->new, &new);
+}
+
 int verb_diff(int argc, char **argv) {
     enum { OLD_RECORDING = FIRST_OWN_OPTION, TOLERANCE };
     static const struct option options[] = {
@@ -18,7 +34,7 @@ int verb_diff(int argc, char **argv) {
         {"old-recording", required_argument, NULL, OLD_RECORDING},
         {"tolerance", required_argument, NULL, TOLERANCE},
         HELP_OPTION};
-    static struct reading reading = {.last_format = FORMAT_JSON};
+    static struct reading reading = {.formats = FORMAT_BIT(FORMAT_JSON) | FORMAT_BIT(FORMAT_HTML)};
     const struct selection *selection = &reading.selection;
     int64_t old_id = NEWEST_RECORDING;
     double tolerance = DEFAULT_TOLERANCE;
@@ -43,10 +59,14 @@ int verb_diff(int argc, char **argv) {
         advise(profiles[i], false);
     struct comparison comparison = compare(profiles[0], profiles[1], tolerance);
     explain_fixed(&comparison);
+    if (reading.format == FORMAT_HTML)
+        explain_sides(&comparison);
 
     FILE *out = open_output(&reading);
     if (reading.format == FORMAT_JSON)
         write_diff_json(out, &comparison);
+    else if (reading.format == FORMAT_HTML)
+        write_diff_page(out, &comparison);
     else
         print_diff(out, &comparison, *selection->filter.name);
     close_output(out);

@@ -46,7 +46,7 @@ int verb_explain(int argc, char **argv) {
                                             {"group-by", required_argument, NULL, OPTION_GROUP_BY},
                                             {"source", no_argument, NULL, FIRST_OWN_OPTION},
                                             HELP_OPTION};
-    static struct reading reading = {.last_format = FORMAT_JSON, .top = DEFAULT_TOP};
+    static struct reading reading = {.formats = FORMAT_BIT(FORMAT_JSON), .top = DEFAULT_TOP};
     bool source = false;
     for (int option; (option = next_option(argc, argv, "k:o:", options)) != -1;) {
         reading_option(&reading, option);

@@ -299,7 +299,7 @@ int verb_model(int argc, char **argv) {
                                             HELP_OPTION};
     static struct question question = {
         .block = {1, 1, 1}, .grid = {1, 1, 1}, .size = {1, 1, 1}, .site.width = 4};
-    static struct reading reading = {.last_format = FORMAT_JSON};
+    static struct reading reading = {.formats = FORMAT_BIT(FORMAT_JSON)};
     for (int option; (option = next_option(argc, argv, "", options)) != -1;) {
         read_option(&question, option);
         reading_option(&reading, option);

@@ -14,7 +14,7 @@ int verb_query(int argc, char **argv) {
     static const struct option options[] = {{"format", required_argument, NULL, OPTION_FORMAT},
                                             {"output", required_argument, NULL, 'o'},
                                             HELP_OPTION};
-    static struct reading reading = {.last_format = FORMAT_CSV};
+    static struct reading reading = {.formats = FORMAT_BIT(FORMAT_JSON) | FORMAT_BIT(FORMAT_CSV)};
     for (int option; (option = next_option(argc, argv, "o:", options)) != -1;)
         reading_option(&reading, option);
     if (optind == argc || argc - optind > 2)

@@ -1,5 +1,6 @@
 #include "tools/analysis/ranking.h"
 #include "tools/render/document.h"
+#include "tools/render/page/page.h"
 #include "tools/render/terminal.h"
 #include "tools/verbs/verbs.h"
 
@@ -25,6 +26,36 @@ static void print_launches(FILE *out, const struct profile *profile) {
     }
 }
 
+/* Launches are kept apart as `advise` does it, so that the changes are the same. NVTX ranges cut
+ * across that, so the recording is read a second time for them. */
+static void report_as_page(const char *path, const struct reading *reading,
+                           enum kernel_order order) {
+    const enum grouping asked = reading->selection.grouping;
+    struct selection by_origin = reading->selection;
+    struct selection by_range = reading->selection;
+    by_origin.grouping = GROUP_BY_ORIGIN;
+    by_range.grouping = GROUP_BY_NVTX;
+    struct recording *opened =
+        recording_open(path, asked == GROUP_BY_NVTX ? &by_range : &by_origin, by_origin.recording);
+    struct profile *profiles[2] = {0};
+    if (asked != GROUP_BY_NVTX && database_has_ranges(opened))
+        read_profiles((struct recording *[]){opened, recording_open(path, &by_range, opened->id)},
+                      profiles);
+    else
+        profiles[0] = read_profile(opened);
+    const struct report_page page = {.advice = advise(profiles[0], false),
+                                     .by_range = asked == GROUP_BY_NVTX ? profiles[0] : profiles[1],
+                                     .grouping = asked,
+                                     .source_of = load_source};
+    for (size_t i = 0; i < COUNT_OF(profiles) && profiles[i]; i++)
+        sort_kernels(profiles[i], order);
+    explain_first_kernels(profiles[0], PAGE_ITEMS);
+
+    FILE *out = open_output(reading);
+    write_report_page(out, &page);
+    close_output(out);
+}
+
 int verb_report(int argc, char **argv) {
     enum { LAUNCHES = FIRST_OWN_OPTION, VERBOSE, SORT_BY };
     static const struct option options[] = {READING_OPTIONS,
@@ -34,7 +65,9 @@ int verb_report(int argc, char **argv) {
                                             {"top", required_argument, NULL, OPTION_TOP},
                                             {"group-by", required_argument, NULL, OPTION_GROUP_BY},
                                             HELP_OPTION};
-    static struct reading reading = {.last_format = FORMAT_HTML, .top = DEFAULT_TOP};
+    static struct reading reading = {.formats = FORMAT_BIT(FORMAT_JSON) | FORMAT_BIT(FORMAT_CSV) |
+                                                FORMAT_BIT(FORMAT_HTML),
+                                     .top = DEFAULT_TOP};
     enum kernel_order order = BY_SAVING;
     bool launches = false;
     bool verbose = false;
@@ -45,8 +78,11 @@ int verb_report(int argc, char **argv) {
         if (option == SORT_BY)
             order = (enum kernel_order)read_choice("--sort", optarg, order_names, ORDER_COUNT);
     }
-    const bool lists_kernels =
-        !launches || reading.format == FORMAT_JSON || reading.format == FORMAT_HTML;
+    if (reading.format == FORMAT_HTML) {
+        report_as_page(database_argument(argc, argv), &reading, order);
+        return 0;
+    }
+    const bool lists_kernels = !launches || reading.format == FORMAT_JSON;
     if (!lists_kernels && order != BY_SAVING)
         die("--sort orders kernels, and --launches lists launches as they ran; `sectorlens query` "
             "can order launch_summary");
@@ -57,15 +93,11 @@ int verb_report(int argc, char **argv) {
                                                   is_small(profile),
                                        .order = order == BY_SAVING ? NULL : order_names[order]};
     sort_kernels(profile, order);
-    if (reading.format == FORMAT_HTML)
-        explain_first_kernels(profile, PAGE_KERNELS);
-    else if (reading.format == FORMAT_TEXT && !launches && style.in_full)
+    if (reading.format == FORMAT_TEXT && !launches && style.in_full)
         explain_first_kernels(profile, reading.top);
 
     FILE *out = open_output(&reading);
-    if (reading.format == FORMAT_HTML)
-        write_page(out, profile);
-    else if (reading.format == FORMAT_JSON)
+    if (reading.format == FORMAT_JSON)
         write_report_json(out, advice, launches ? stream_launches(profile->recording) : NULL);
     else if (reading.format == FORMAT_CSV && launches)
         rows_as_csv(out, stream_launches(profile->recording));

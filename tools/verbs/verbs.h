@@ -41,8 +41,8 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML, FORMAT_MARKDOWN };
 
-/* Of the formats up to `last`; but advise has markdown in place of CSV and HTML. */
-enum format read_format(const char *text, enum format last);
+/* For a set of formats. */
+#define FORMAT_BIT(format) (1U << (format))
 
 /* One of `words`, as its place among them. */
 int read_choice(const char *flag, const char *text, const char *const *words, size_t count);
@@ -54,7 +54,8 @@ double read_real(const char *flag, const char *text, double most);
 /* What the verbs that read a recording have in common. */
 struct reading {
     struct selection selection;
-    enum format format, last_format;
+    enum format format;
+    unsigned formats; /* those that the verb has beside text */
     bool format_given;
     const char *output;
     size_t top;

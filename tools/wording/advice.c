@@ -374,8 +374,25 @@ static const char *standing_label(enum standing standing) {
     return standing <= STANDING_HELD_UP ? "No fix known" : "No change";
 }
 
-static void add(labelled_list *list, const char *label, const char *text) {
-    *APPEND(*list) = (struct labelled){.label = label, .text = text};
+void add_row(labelled_list *rows, const char *label, const char *text) {
+    if (text)
+        *APPEND(*rows) = (struct labelled){.label = label, .text = text};
+}
+
+labelled_list change_rows(const struct worded_change *words) {
+    labelled_list rows = {0};
+    add_row(&rows, "Fix", words->text);
+    add_row(&rows, "Gain", words->gain);
+    add_row(&rows, "Kernel", words->kernels);
+    add_row(&rows, "From", words->caller);
+    add_row(&rows, "At", words->generated);
+    add_row(&rows, "Why", words->why);
+    add_row(&rows, "Assumes", words->assumes);
+    return rows;
+}
+
+static void add_note(labelled_list *list, const char *text) {
+    *APPEND(*list) = (struct labelled){.label = "Note", .text = text, .is_warning = true};
 }
 
 static void add_caveats(labelled_list *list, const struct advice *advice) {
@@ -391,25 +408,27 @@ static void add_caveats(labelled_list *list, const struct advice *advice) {
         stackless |= first->gain->layout && !first->kernel->recorded->origin.file;
     }
     if (stackless)
-        add(list, "Note",
+        add_note(
+            list,
             "To get the lines that call a library, record with --stacks on; C++ also needs -g.");
     if (lineless)
-        add(list, "Note",
-            format("To get source lines, compile with %s.",
-                   from_cupy ? "options=(\"-lineinfo\",)" : "nvcc -lineinfo"));
+        add_note(list, format("To get source lines, compile with %s.",
+                              from_cupy ? "options=(\"-lineinfo\",)" : "nvcc -lineinfo"));
     if (recording->measured && isnan(advice->profile->time_ns))
-        add(list, "Note",
+        add_note(
+            list,
             "Without durations, changes are ranked by the traffic that they save, and some may "
             "gain "
             "no time. Durations need the GPU's counters: see `sectorlens doctor`.");
     if (advice->inflated_share > INFLATED_SHARE)
-        add(list, "Note",
+        add_note(
+            list,
             format(
                 "%s of GPU time is in launches that read 7 µs or more too long, as they do around "
                 "graphs and filters, so brief kernels may gain more than is said.",
                 percent_text(advice->inflated_share)));
     if (advice->uncalibrated)
-        add(list, "Note", uncalibrated_text(advice->uncalibrated));
+        add_note(list, uncalibrated_text(advice->uncalibrated));
 }
 
 labelled_list advice_remarks(const struct advice *advice, bool all) {
@@ -419,15 +438,17 @@ labelled_list advice_remarks(const struct advice *advice, bool all) {
                                   : format("gain under %s", percent_text(PAYING_SPEEDUP - 1));
     labelled_list list = {0};
     if (little && !all)
-        add(&list, "Not worth it",
-            format("%s %s a fix that would %s (--all lists %s).", counted(little, "line"),
-                   little == 1 ? "has" : "have", slight_gain, little == 1 ? "it" : "them"));
+        add_row(&list, "Not worth it",
+                format("%s %s a fix that would %s (--all lists %s).", counted(little, "line"),
+                       little == 1 ? "has" : "have", slight_gain, little == 1 ? "it" : "them"));
     for (enum standing standing = STANDING_NO_FIX; standing < STANDING_COUNT; standing++) {
         const struct time_part *part = &advice->parts[standing];
         const bool slight =
             part->time_ns > 0 && part->time_ns < NOTABLE_SHARE * advice->profile->time_ns;
         if (part->kernels.count && (all || !slight))
-            add(&list, standing_label(standing), standing_text(advice, standing));
+            *APPEND(list) = (struct labelled){.label = standing_label(standing),
+                                              .text = standing_text(advice, standing),
+                                              .is_warning = standing >= FIRST_UNJUDGED && !slight};
     }
     add_caveats(&list, advice);
     return list;

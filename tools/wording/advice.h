@@ -30,9 +30,16 @@ const char *advice_headline(const struct advice *advice);
 
 struct labelled {
     const char *label, *text;
+    bool is_warning; /* a remark on what the advice does not cover, or cannot be sure of */
 };
 
 typedef LIST(struct labelled) labelled_list;
+
+/* Adds nothing if `text` is NULL. */
+void add_row(labelled_list *rows, const char *label, const char *text);
+
+/* Fix, gain, kernel and so on. */
+labelled_list change_rows(const struct worded_change *words);
 
 /* What is not worth changing, what was not judged, and what limits the predictions. With `all`, the
  * changes that do not pay are listed themselves. */

@@ -55,6 +55,43 @@ const char *time_step_text(double old_ns, double new_ns, bool differs) {
     return format("%s (%sx slower)", text, ratio_text(new_ns / old_ns));
 }
 
+static void add_total(labelled_list *rows, const char *label, double old, double new) {
+    if (old > 0 || new > 0)
+        add_row(rows, label, step_text(ratio_text(old), ratio_text(new)));
+}
+
+labelled_list comparison_totals(const struct comparison *comparison) {
+    static const char *const labels[MEASURE_COUNT] = {[MEASURE_GLOBAL_SECTORS] = "L1 sectors",
+                                                      [MEASURE_SHARED_WAVEFRONTS] =
+                                                          "Shared wavefronts",
+                                                      [MEASURE_LOCAL_SECTORS] = "Local sectors",
+                                                      [MEASURE_ATOMICS] = "Global atomics"};
+    const struct program_totals *old = &comparison->old_totals;
+    const struct program_totals *new = &comparison->new_totals;
+    labelled_list rows = {0};
+    bool differs = false;
+    bool one_sided = false;
+    EACH_ITEM (pair, comparison->pairs) {
+        differs |= pair->time < CHANGE_SAME || pair->whole.change != CHANGE_SAME;
+        one_sided |= is_one_sided(pair);
+    }
+    if (old->time_ns > 0 || new->time_ns > 0)
+        add_row(&rows, "GPU time",
+                time_step_text(old->time_ns, new->time_ns, differs && !one_sided));
+    add_total(&rows, "Launches", old->launches, new->launches);
+    for (enum measure measure = MEASURE_GLOBAL_SECTORS; measure <= MEASURE_ATOMICS; measure++)
+        add_total(&rows, labels[measure], old->traffic[measure], new->traffic[measure]);
+    add_total(&rows, "DRAM sectors", old->dram_sectors, new->dram_sectors);
+    return rows;
+}
+
+/* A kernel whose traffic is the same goes by its time. */
+const char *pair_label(const struct kernel_pair *pair) {
+    if (pair->whole.change != CHANGE_SAME || pair->time >= CHANGE_SAME)
+        return change_names[pair->whole.change];
+    return pair->time == CHANGE_WORSE ? "slower" : "faster";
+}
+
 /* The usual figures always stand; the others where they changed or decided. */
 static bool is_worth_showing(const struct kernel_pair *pair, const struct kernel *old,
                              const struct kernel *new, enum measure measure) {

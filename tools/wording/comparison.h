@@ -3,6 +3,7 @@
 #define SECTORLENS_WORDING_COMPARISON_H
 
 #include "tools/analysis/gates.h"
+#include "tools/wording/advice.h"
 
 extern const char *const change_names[CHANGE_COUNT];
 
@@ -17,6 +18,12 @@ const char *why_text(const struct kernel_pair *pair, const struct judgement *jud
 
 /* "22.8 µs -> 449 µs (19.7x slower)". The factor is left out unless `differs`. */
 const char *time_step_text(double old_ns, double new_ns, bool differs);
+
+/* GPU time, launches and traffic, of the whole program. */
+labelled_list comparison_totals(const struct comparison *comparison);
+
+/* Its verdict; or "slower" or "faster". */
+const char *pair_label(const struct kernel_pair *pair);
 
 /* Every figure of a pair that is worth a look. */
 const char *pair_text(const struct kernel_pair *pair);

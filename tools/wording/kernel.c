@@ -5,11 +5,17 @@
 
 #include "common/command.h"
 #include "tools/analysis/figures.h"
+#include "tools/analysis/library.h"
 #include "tools/wording/origins.h"
 #include "tools/wording/time.h"
 
 #define UNEQUAL_TIMES 0.2 /* a mean this far from the median shows that the launches differ */
 #define TITLE_WIDTH 100
+
+const char estimate_meaning[] =
+    "rests on requests estimated in one pass; --mode exact counts them. Sectors are measured.";
+const char inflated_meaning[] =
+    "reads 7 µs or more too long, as times do around graphs and filters.";
 
 /* A full warp of distinct lanes needs as many sectors as each lane has bytes. */
 static const char *widths_text(double each) {
@@ -244,12 +250,31 @@ const char *trace_command(const struct profile *profile, const struct kernel *ke
     return format("%s -- %s", start, profile->recording->command);
 }
 
+const char *shape_text(const struct kernel *kernel) {
+    const struct shape *shape = &kernel->recorded->shape;
+    if (kernel->recorded->is_graph)
+        return "all of its kernels";
+    return format("block %s, grid %s", size_text(shape->block), size_text(shape->grid));
+}
+
+const char *missing_source_text(const struct kernel *kernel, const source_text *text) {
+    bool has_lines = false;
+    EACH_ITEM (line, kernel->lines)
+        has_lines |= line->row->file != NULL;
+    if (!has_lines && !text->count && kernel_is_library(kernel))
+        return "It came with a library, which has no source for it.";
+    if (!has_lines && !text->count)
+        return "To get its source, compile with nvcc -lineinfo.";
+    if (text->count)
+        return NULL;
+    if (!kernel->lines.items->row->source)
+        return "The source file could not be read where this was recorded.";
+    return "The recording has only the lines with accesses.";
+}
+
 const char *kernel_title(const struct kernel *kernel) {
     const struct kernel_shape *recorded = kernel->recorded;
-    const char *shape = "all of its kernels";
-    if (!recorded->is_graph)
-        shape = format("block %s, grid %s", size_text(recorded->shape.block),
-                       size_text(recorded->shape.grid));
+    const char *shape = shape_text(kernel);
     const char *title = format(
         "%s   %s", short_name(recorded->name, TITLE_WIDTH - 3 - MIN(strlen(shape), 60)), shape);
     const char *group = group_text(recorded, TITLE_WIDTH);

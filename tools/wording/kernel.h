@@ -6,8 +6,17 @@
 #include "tools/wording/names.h"
 #include "tools/wording/numbers.h"
 
+/* What ~ before a figure means, and * after a time. */
+extern const char estimate_meaning[], inflated_meaning[];
+
 /* The GPU, the modes, and how many launches were measured. */
 const char *recording_summary(const struct recording *recording);
+
+/* "block 8x32, grid 512x128". */
+const char *shape_text(const struct kernel *kernel);
+
+/* Why a traced kernel's source is not all there; NULL if it is. */
+const char *missing_source_text(const struct kernel *kernel, const source_text *text);
 
 /* Its name, shape and NVTX range on one line. */
 const char *kernel_title(const struct kernel *kernel);

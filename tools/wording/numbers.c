@@ -41,10 +41,12 @@ const char *duration_text(double nanoseconds) {
     return isnan(nanoseconds) ? "-" : format("%s %s", ratio_text(nanoseconds), units[unit]);
 }
 
+/* "0x16" would read as hexadecimal. */
 const char *size_text(const uint32_t size[3]) {
+    const char *by = size[0] ? "x" : " by ";
     if (size[2] != 1)
-        return format("%ux%ux%u", size[0], size[1], size[2]);
-    return size[1] != 1 ? format("%ux%u", size[0], size[1]) : format("%u", size[0]);
+        return format("%u%s%u%s%u", size[0], by, size[1], by, size[2]);
+    return size[1] != 1 ? format("%u%s%u", size[0], by, size[1]) : format("%u", size[0]);
 }
 
 /* The noun agrees with the number as it is printed. */
