@@ -141,6 +141,13 @@ class Simulated(simulated.Case):
         self.assertTrue(prose("advise", db).startswith("GPU time about 1.8 ms in 10 launches."))
         self.assertNotIn("per_shape_limit", prose("advise", db))
 
+    def test_kernels_that_were_left_out_are_not_judged(self):
+        left_out = copy("other", outcome=("skipped", "kernel_filter", None))
+        self.assertIn(
+            "The totals leave out 2 launches of other",
+            prose("advise", self.database([copy(), left_out, left_out], "counters")),
+        )
+
     def test_times_that_read_too_long_give_way_to_true_ones(self):
         db = self.database([copy(duration=3000), *[copy(duration=10_000)] * 3], "counters")
         simulated.change(db, "UPDATE launches SET duration_inflated = duration_ns > 3000")

@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import signal
 import unittest
 
 from harness import BUILD, MODES, PROGRAM, SANITIZE, Case
+from support import RECORDINGS
 
 SECTORLENS = str(BUILD / "bin/sectorlens")
 LANES = "lanes" in MODES
@@ -80,6 +82,21 @@ class Record(Case):
         text, errors, status = self.advise("--", "sh", "-c", "echo broken >&2; exit 5")
         self.assertEqual((errors.count("broken"), status), (1, 5))
         self.assertIn("no advice", text)
+
+    def test_recording_into_the_first_format_upgrades_it_and_keeps_its_rows(self):
+        for mode in self.each_mode():
+            shutil.copy(RECORDINGS / "patterns.db", self.database)
+            old = "SELECT * FROM launch_summary WHERE recording_id = 1"
+            before = self.query(old)
+            self.assertEqual(self.value("PRAGMA user_version"), 1)
+            self.record("fill:2", mode=mode)
+            self.assertGreater(self.value("PRAGMA user_version"), 1)
+            self.finish(self.launch("--mode", mode, PROGRAM, "fill:3"))
+            self.assertEqual(self.query(old), before)
+            self.assertEqual(
+                self.query("SELECT recording_id, grid_x FROM launch_summary WHERE run_id > 2"),
+                [(2, 2), (3, 3)],
+            )
 
     def test_the_closing_line(self):
         process = self.start(

@@ -395,6 +395,22 @@ static void add_note(labelled_list *list, const char *text) {
     *APPEND(*list) = (struct labelled){.label = "Note", .text = text, .is_warning = true};
 }
 
+static void add_unmeasured(labelled_list *list, const struct profile *profile) {
+    kernel_set kernels = {0};
+    int64_t launches = 0;
+    EACH_ITEM (kernel, profile->kernels) {
+        if ((*kernel)->counted || (*kernel)->traced || !launches_run((*kernel)->shown))
+            continue;
+        *APPEND(kernels) = *kernel;
+        launches += launches_run((*kernel)->shown);
+    }
+    if (launches)
+        add(list, "Not judged",
+            format("The totals leave out %s of %s, which nothing measured.",
+                   counted(launches, "launch"), names_text(&kernels)));
+    free(kernels.items);
+}
+
 static void add_caveats(labelled_list *list, const struct advice *advice) {
     const struct recording *recording = advice->profile->recording;
     bool lineless = false;
@@ -450,6 +466,7 @@ labelled_list advice_remarks(const struct advice *advice, bool all) {
                                               .text = standing_text(advice, standing),
                                               .is_warning = standing >= FIRST_UNJUDGED && !slight};
     }
+    add_unmeasured(&list, advice->profile);
     add_caveats(&list, advice);
     return list;
 }
