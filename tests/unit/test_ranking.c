@@ -76,6 +76,19 @@ TEST(a_slow_first_launch_moves_neither_the_median_nor_its_error) {
     assert_true(durations.error < 20);
 }
 
+TEST(the_median_is_found_in_any_order_and_among_equal_times) {
+    for (int64_t count = 1; count <= 40; count++) {
+        for (int64_t alike = 1; alike <= 3; alike++) {
+            struct recording *recording = new_recording();
+            struct kernel_shape *kernel = add_kernel(recording, "k");
+            for (int64_t i = 0; i < count; i++) /* 43 is prime, so this shuffles 0 to count - 1 */
+                add_launch(recording, kernel, MODE_COUNTERS, 1000 + (i * 43 + 5) % count / alike);
+            const int64_t middle_two = (count - 1) / 2 / alike + count / 2 / alike;
+            assert_near(kernel_durations(kernel_of(kernel)).median, 1000 + (double)middle_two / 2);
+        }
+    }
+}
+
 TEST(only_a_kernel_that_needs_input_has_a_blind_spot) {
     struct recording *recording = new_recording();
     struct kernel_shape *fill = add_kernel(recording, "fill");
@@ -96,6 +109,7 @@ int main(void) {
         cmocka_unit_test(the_nodes_of_a_graph_share_its_time),
         cmocka_unit_test(waste_in_any_space_outranks_none),
         cmocka_unit_test(a_slow_first_launch_moves_neither_the_median_nor_its_error),
+        cmocka_unit_test(the_median_is_found_in_any_order_and_among_equal_times),
         cmocka_unit_test(only_a_kernel_that_needs_input_has_a_blind_spot),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

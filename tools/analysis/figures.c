@@ -94,14 +94,36 @@ double metric_mean(const struct kernel *kernel, const char *name) {
     return NAN;
 }
 
-static int by_value(const void *left, const void *right) {
-    return ORDER(*(const double *)left, *(const double *)right);
+/* Hoare's selection: the value that sorting would put at `rank`. It reorders them. With a million
+ * launches, sorting would take a quarter of a diff's time. */
+static double value_at_rank(double *values, size_t count, size_t rank) {
+    const ptrdiff_t wanted = (ptrdiff_t)rank;
+    for (ptrdiff_t low = 0, high = (ptrdiff_t)count - 1; low < high;) {
+        const double pivot = values[wanted];
+        ptrdiff_t left = low;
+        ptrdiff_t right = high;
+        while (left <= right) {
+            while (values[left] < pivot)
+                left++;
+            while (values[right] > pivot)
+                right--;
+            if (left > right)
+                break;
+            const double moved = values[left];
+            values[left++] = values[right];
+            values[right--] = moved;
+        }
+        if (right < wanted)
+            low = left;
+        if (left > wanted)
+            high = right;
+    }
+    return values[rank];
 }
 
-/* Sorts the values. */
 static double median_of(double *values, size_t count) {
-    qsort(values, count, sizeof *values, by_value);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+    const double lower = value_at_rank(values, count, (count - 1) / 2);
+    return (lower + value_at_rank(values, count, count / 2)) / 2;
 }
 
 /* The spread is the median distance from the median, which a slow first launch does not move. For
@@ -112,13 +134,13 @@ static double median_of(double *values, size_t count) {
 #define USUAL_SPREAD 0.01
 #define USUAL_SPREAD_NS 100
 
-struct durations kernel_durations(const struct kernel *kernel) {
+struct durations durations_of(const struct launch_sums *counted) {
     LIST(double) times = {0};
-    if (kernel->counted)
-        EACH_ITEM (duration, kernel->counted->true_durations)
+    if (counted)
+        EACH_ITEM (duration, counted->true_durations)
             *APPEND(times) = (double)*duration;
-    if (kernel->counted && !times.count)
-        EACH_ITEM (point, kernel->counted->points)
+    if (counted && !times.count)
+        EACH_ITEM (point, counted->points)
             if (point->duration != UNKNOWN)
                 *APPEND(times) = (double)point->duration;
     if (!times.count)

@@ -46,13 +46,12 @@ double excess_reaching_l2(const struct kernel *kernel, enum op op);
 /* A metric's mean over the kernel's launches, or NaN. */
 double metric_mean(const struct kernel *kernel, const char *name);
 
-/* NaN throughout if no launch was timed. Times that read too long count only if there are no
- * others. */
-struct durations {
-    double median;
-    double error; /* the median's standard error */
-};
-struct durations kernel_durations(const struct kernel *kernel);
+/* `counted` may be NULL. */
+struct durations durations_of(const struct launch_sums *counted);
+
+static inline struct durations kernel_durations(const struct kernel *kernel) {
+    return kernel->durations;
+}
 
 /* Whether all of its times read too long. */
 bool is_inflated(const struct kernel *kernel);

@@ -85,7 +85,7 @@ static double whole_time(const struct kernel *kernel) {
         EACH_ITEM (duration, sums->true_durations)
             time += (double)*duration;
     }
-    return others ? time + (double)others * kernel_durations(kernel).median : time;
+    return others ? time + (double)others * kernel->durations.median : time;
 }
 
 struct kernel *kernel_of(const struct kernel_shape *recorded) {
@@ -93,6 +93,7 @@ struct kernel *kernel_of(const struct kernel_shape *recorded) {
     kernel->recorded = recorded;
     choose_modes(kernel);
     gather_lines(kernel);
+    kernel->durations = durations_of(kernel->counted);
     kernel->time_ns = whole_time(kernel);
     EACH_ITEM (metric, recorded->metrics)
         *APPEND(kernel->metrics) = *metric;

@@ -56,6 +56,13 @@ line_parts parts_of(const struct source_line *line);
 
 enum agreement { NOT_COMPARED, AGREE, DISAGREE, DIFFERENT_LAUNCHES };
 
+/* NaN throughout if no launch was timed. Times that read too long count only if there are no
+ * others. */
+struct durations {
+    double median;
+    double error; /* the median's standard error */
+};
+
 /* One kernel at one launch shape. */
 struct kernel {
     const struct kernel_shape *recorded;
@@ -69,6 +76,7 @@ struct kernel {
     LIST(struct source_line) lines; /* worst first */
     struct site_totals totals[SPACE_COUNT][OP_COUNT];
 
+    struct durations durations;
     double time_ns;    /* of all launches, also those left out of a sample; NaN if none was timed */
     double time_share; /* of the profile's */
     double weight;     /* as for a line */

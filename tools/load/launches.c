@@ -24,13 +24,13 @@ struct index {
     X(detail)                                                                                      \
     X(trace_id)                                                                                    \
     X(is_node)                                                                                     \
-    X(duration_inflated)                                                                           \
-    X(requests_source)
+    X(duration_inflated)
 
 struct loader {
     struct recording *recording;
     const struct run *run;
-    sqlite3_stmt *shape, *resources, *row;
+    sqlite3_stmt *shape, *resources, *launches;
+    sqlite3_value **row; /* of `launches` */
     struct {
 #define DECLARE(name) int name;
         LAUNCH_COLUMNS(DECLARE)
@@ -38,6 +38,16 @@ struct loader {
     } at;
     struct index kernels, traces, outcomes;
 };
+
+/* `column` is one of `loader->at`, and negative if this mode's launches lack it. */
+static int64_t count_at(const struct loader *loader, int column) {
+    return column < 0 ? UNKNOWN : value_count(loader->row[column]);
+}
+
+/* It lasts until the next launch. */
+static const char *text_at(const struct loader *loader, int column) {
+    return (const char *)sqlite3_value_text(loader->row[column]);
+}
 
 static void *obtain(struct index *index, uint64_t key, size_t size) {
     __typeof__(&*index->recent) slot = &index->recent[key % COUNT_OF(index->recent)];
@@ -97,39 +107,40 @@ static struct kernel_shape *kernel_for(struct loader *loader, int64_t shape, int
 
 static void add_outcome(struct loader *loader, const struct kernel_shape *kernel,
                         enum status status) {
-    sqlite3_stmt *row = loader->row;
-    const char *reason = (const char *)sqlite3_column_text(row, loader->at.reason);
+    const char *reason = text_at(loader, loader->at.reason);
+    const char *detail = text_at(loader, loader->at.detail);
     uint64_t key = hash_text(status, reason);
     if (status == STATUS_REJECTED && reason && strcmp(reason, "after_fault") != 0)
-        key =
-            hash_text(key + kernel->key, (const char *)sqlite3_column_text(row, loader->at.detail));
+        key = hash_text(key + kernel->key, detail);
     struct outcome *outcome = obtain(&loader->outcomes, key, sizeof *outcome);
     if (outcome->launches++)
         return;
     outcome->status = status;
     outcome->reason = format("%s", reason ? reason : "unknown");
-    outcome->detail = column_text(row, loader->at.detail);
+    outcome->detail = detail ? format("%s", detail) : NULL;
     outcome->kernel = kernel;
-    outcome->first_launch = column_count(row, loader->at.id);
+    outcome->first_launch = count_at(loader, loader->at.id);
     *APPEND(loader->recording->outcomes) = outcome;
 }
 
 static void add_trace(struct loader *loader, struct kernel_shape *kernel) {
-    int64_t id = column_count(loader->row, loader->at.trace_id);
+    int64_t id = count_at(loader, loader->at.trace_id);
     struct trace_use *use = obtain(&loader->traces, (uint64_t)id ^ kernel->key << 7, sizeof *use);
     if (use->launches++)
         return;
     use->id = id;
-    use->first_launch = column_count(loader->row, loader->at.id);
+    use->first_launch = count_at(loader, loader->at.id);
     *APPEND(kernel->traces) = use;
 }
 
+/* What a mode's first measured launch says for all. */
 static void add_resources(const struct loader *loader, struct kernel_shape *kernel) {
+    sqlite3_stmt *row = loader->resources;
+    sql_bind(row, "i", count_at(loader, loader->at.id));
+    next_row(row);
+    kernel->modes[loader->run->mode].requests_source = named_text(row, "requests_source");
     if (kernel->device)
         return;
-    sqlite3_stmt *row = loader->resources;
-    sql_bind(row, "i", column_count(loader->row, loader->at.id));
-    next_row(row);
     kernel->registers = named_count(row, "registers");
     kernel->local_bytes = named_count(row, "local_bytes");
     kernel->shared_bytes = named_count(row, "shared_bytes");
@@ -153,36 +164,34 @@ static void add_duration(struct launch_sums *sums, int64_t duration, bool inflat
 static struct launch_point add_figures(const struct loader *loader, struct launch_sums *sums) {
     int64_t figures[FIGURE_COUNT];
     for (int i = 0; i < FIGURE_COUNT; i++) {
-        figures[i] = column_count(loader->row, loader->at.figures[i]);
+        figures[i] = count_at(loader, loader->at.figures[i]);
         sums->sums[i] += MAX(figures[i], 0);
         sums->known[i] += figures[i] != UNKNOWN;
     }
-    add_duration(sums, figures[DURATION_NS],
-                 column_count(loader->row, loader->at.duration_inflated) > 0);
-    if (!sums->by_status[STATUS_MEASURED])
-        sums->requests_source = column_text(loader->row, loader->at.requests_source);
+    add_duration(sums, figures[DURATION_NS], count_at(loader, loader->at.duration_inflated) > 0);
     return (struct launch_point){.duration = figures[DURATION_NS],
                                  .load_sectors = figures[LOAD_SECTORS],
                                  .store_sectors = figures[STORE_SECTORS]};
 }
 
-static void add_launch(struct loader *loader) {
+static void add_launch(void *context, sqlite3_value **row) {
+    struct loader *loader = context;
     struct recording *recording = loader->recording;
     const struct run *run = loader->run;
-    sqlite3_stmt *row = loader->row;
+    loader->row = row;
     struct kernel_shape *kernel =
-        kernel_for(loader, column_count(row, loader->at.shape_id),
-                   column_count(row, loader->at.nvtx_id), column_count(row, loader->at.stack_id));
+        kernel_for(loader, count_at(loader, loader->at.shape_id),
+                   count_at(loader, loader->at.nvtx_id), count_at(loader, loader->at.stack_id));
     if (!kernel->wanted) {
         recording->unwanted++;
         return;
     }
     if (!kernel->first_launch)
-        kernel->first_launch = column_count(row, loader->at.id);
+        kernel->first_launch = count_at(loader, loader->at.id);
 
     struct launch_sums *sums = &kernel->modes[run->mode];
-    enum status status =
-        (enum status)column_word(row, loader->at.status, status_names, STATUS_COUNT);
+    enum status status = (enum status)word_among(text_at(loader, loader->at.status), status_names,
+                                                 STATUS_COUNT, loader->launches, loader->at.status);
     struct launch_point point = {UNKNOWN, UNKNOWN, UNKNOWN};
     if (status == STATUS_MEASURED)
         point = add_figures(loader, sums);
@@ -202,7 +211,7 @@ static void add_launch(struct loader *loader) {
         sums->first_fault = sums->points.count;
     sums->launches++;
     sums->by_status[status]++;
-    sums->graph_nodes += sqlite3_column_int(row, loader->at.is_node);
+    sums->graph_nodes += count_at(loader, loader->at.is_node) > 0;
     sums->runs += sums->last_run != run->id;
     sums->last_run = run->id;
     recording->launches++;
@@ -210,16 +219,14 @@ static void add_launch(struct loader *loader) {
 }
 
 static void add_launches(struct loader *loader) {
-    sqlite3_stmt *row = statement_with(
-        loader->recording->reader->database,
-        loader->run->mode == MODE_LANES ? "traced_launches" : "launches", loader->run->id);
-    loader->row = row;
+    sqlite3_stmt *row = statement(loader->recording->reader->database,
+                                  loader->run->mode == MODE_LANES ? "traced_launches" : "launches");
+    loader->launches = row;
 #define LOOK_UP(name) loader->at.name = column_named(row, #name);
     LAUNCH_COLUMNS(LOOK_UP)
     for (int i = 0; i < FIGURE_COUNT; i++)
         loader->at.figures[i] = column_named(row, figure_names[i]);
-    while (next_row(row))
-        add_launch(loader);
+    visit_rows(row, loader->run->id, add_launch, loader);
     sqlite3_finalize(row);
 }
 

@@ -12,11 +12,25 @@ static _Noreturn void die_reading(sqlite3 *database) {
     die("cannot read %s: %s", path, sqlite3_errmsg(database));
 }
 
+struct visitor {
+    row_visitor *visit;
+    void *context;
+};
+
+/* The SQL function visit(visitor, column...). Only C can give it a visitor. */
+static void call_visitor(sqlite3_context *call, int count, sqlite3_value **values) {
+    const struct visitor *visitor = count ? sqlite3_value_pointer(*values, "visitor") : NULL;
+    (void)call;
+    if (visitor)
+        visitor->visit(visitor->context, values + 1);
+}
+
 sqlite3 *open_database(const char *path) {
     struct error error;
     sqlite3 *database = database_open_for_reading(path, &error);
     if (!database)
         die("%s", error.text);
+    sqlite3_create_function(database, "visit", -1, SQLITE_UTF8, NULL, call_visitor, NULL, NULL);
     return database;
 }
 
@@ -40,11 +54,29 @@ bool next_row(sqlite3_stmt *rows) {
     return status == SQLITE_ROW;
 }
 
-int64_t column_count(sqlite3_stmt *rows, int column) {
-    if (column < 0)
-        return UNKNOWN;
-    sqlite3_value *value = sqlite3_column_value(rows, column);
-    return sqlite3_value_type(value) == SQLITE_NULL ? UNKNOWN : sqlite3_value_int64(value);
+void visit_rows(sqlite3_stmt *rows, int64_t parameter, row_visitor *visit, void *context) {
+    sqlite3 *database = sqlite3_db_handle(rows);
+    struct visitor visitor = {.visit = visit, .context = context};
+    const char *own = sqlite3_sql(rows);
+    sqlite3_str *sql = sqlite3_str_new(NULL);
+    sqlite3_stmt *visiting;
+    sqlite3_str_appendall(sql, "SELECT visit(?2");
+    for (int i = 0; i < sqlite3_column_count(rows); i++)
+        sqlite3_str_appendf(sql, ", %s", sqlite3_column_name(rows, i));
+    sqlite3_str_appendf(sql, ") FROM (%.*s)", (int)(strrchr(own, ';') - own), own);
+    char *text = sqlite3_str_finish(sql);
+    if (sqlite3_prepare_v2(database, text, -1, &visiting, NULL) != SQLITE_OK)
+        die_reading(database);
+    sql_bind(visiting, "n", parameter);
+    sqlite3_bind_pointer(visiting, 2, &visitor, "visitor", NULL);
+    while (next_row(visiting))
+        continue;
+    sqlite3_finalize(visiting);
+    sqlite3_free(text);
+}
+
+static int64_t column_count(sqlite3_stmt *rows, int column) {
+    return column < 0 ? UNKNOWN : value_count(sqlite3_column_value(rows, column));
 }
 
 const char *column_text(sqlite3_stmt *rows, int column) {
@@ -53,7 +85,11 @@ const char *column_text(sqlite3_stmt *rows, int column) {
 }
 
 int column_word(sqlite3_stmt *rows, int column, const char *const *names, size_t count) {
-    const char *text = (const char *)sqlite3_column_text(rows, column);
+    return word_among((const char *)sqlite3_column_text(rows, column), names, count, rows, column);
+}
+
+int word_among(const char *text, const char *const *names, size_t count, sqlite3_stmt *rows,
+               int column) {
     for (size_t i = 0; text && i < count; i++)
         if (strcmp(text, names[i]) == 0)
             return (int)i;

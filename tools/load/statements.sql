@@ -9,7 +9,7 @@ SELECT * FROM run_summary WHERE recording_id = ? ORDER BY run_id;
 -- name: launches
 -- There may be millions, and each column costs, so these two have none that is not read.
 SELECT id, shape_id, nvtx_id, stack_id, status, reason, detail, kind = 'graph_node' AS is_node,
-       requests_source, duration_inflated, duration_ns,
+       duration_inflated, duration_ns,
        load_requests, load_sectors, store_requests, store_sectors,
        l2_read_sectors, l2_write_sectors, l2_write_sectors_total, l2_read_requests, l2_write_requests,
        dram_read_sectors, dram_write_sectors, l1_wavefronts, instructions,
@@ -18,14 +18,15 @@ FROM launch_facts WHERE id BETWEEN ?1 * IDS_PER_RUN AND (?1 + 1) * IDS_PER_RUN -
 
 -- name: traced_launches
 SELECT id, shape_id, nvtx_id, stack_id, status, reason, detail, kind = 'graph_node' AS is_node,
-       requests_source, trace_id, load_requests, load_sectors, store_requests, store_sectors
+       trace_id, load_requests, load_sectors, store_requests, store_sectors
 FROM launches WHERE id BETWEEN ?1 * IDS_PER_RUN AND (?1 + 1) * IDS_PER_RUN - 1;
 
 -- name: any_range
 SELECT id FROM nvtx_ranges LIMIT 1;
 
 -- name: resources
-SELECT device, registers, local_bytes, shared_bytes, async_requests FROM launches WHERE id = ?;
+SELECT device, registers, local_bytes, shared_bytes, async_requests, requests_source
+FROM launches WHERE id = ?;
 
 -- name: shape
 SELECT grid_x, grid_y, grid_z, block_x, block_y, block_z, kernel_id, name, base_name,
