@@ -405,9 +405,10 @@ static void add_unmeasured(labelled_list *list, const struct profile *profile) {
         launches += launches_run((*kernel)->shown);
     }
     if (launches)
-        add(list, "Not judged",
-            format("The totals leave out %s of %s, which nothing measured.",
-                   counted(launches, "launch"), names_text(&kernels)));
+        *APPEND(*list) = (struct labelled){
+            .label = standing_label(FIRST_UNJUDGED),
+            .text = format("The totals leave out %s of %s, which nothing measured.",
+                           counted(launches, "launch"), names_text(&kernels))};
     free(kernels.items);
 }
 
