@@ -1,5 +1,7 @@
 #include "tools/analysis/footprint.h"
 
+#include <math.h>
+
 /* The lanes among `active` whose address equals this lane's in the bits of `mask`. */
 static uint32_t alike(const uint64_t address[WARP_SIZE], uint32_t active, unsigned lane,
                       uint64_t mask) {
@@ -136,6 +138,21 @@ uint32_t lanes_of_warp(const uint32_t block[3], uint32_t warp) {
 
 int64_t warps_in(const struct shape *shape) {
     return (int64_t)(volume(shape->grid) * howmany(volume(shape->block), WARP_SIZE));
+}
+
+static int64_t scaled(int64_t value, double factor) {
+    return llround((double)value * factor);
+}
+
+struct site_totals totals_scaled(const struct site_totals *totals, double factor) {
+    if (factor == 1)
+        return *totals;
+    return (struct site_totals){.requests = scaled(totals->requests, factor),
+                                .lanes = scaled(totals->lanes, factor),
+                                .bytes = scaled(totals->bytes, factor),
+                                .cost = scaled(totals->cost, factor),
+                                .ideal = scaled(totals->ideal, factor),
+                                .lines = scaled(totals->lines, factor)};
 }
 
 int64_t excess_lines_of(const struct site_totals *totals) {

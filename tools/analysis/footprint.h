@@ -36,6 +36,8 @@ static inline int64_t excess_of(const struct site_totals *totals) {
     return totals->cost - totals->ideal;
 }
 
+struct site_totals totals_scaled(const struct site_totals *totals, double factor);
+
 /* Lines beyond the fewest that could hold the ideal sectors. */
 int64_t excess_lines_of(const struct site_totals *totals);
 

@@ -59,8 +59,6 @@ typedef void sample_change(struct sample_row *sample, const void *context);
 struct prediction predict_from_samples(const struct access *access, sample_change *change,
                                        const void *context);
 
-struct site_totals totals_scaled(const struct site_totals *totals, double factor);
-
 /* What `lanes` accesses cost in full requests without gaps. */
 struct site_totals dense_totals(enum space space, uint32_t width, int64_t lanes);
 void add_shared_traffic(struct draft *draft, enum op op, uint32_t width, struct site_totals totals);

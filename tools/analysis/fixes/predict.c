@@ -20,21 +20,6 @@ struct prediction predict_totals(const struct access *access, struct site_totals
                                .exact = exact};
 }
 
-static int64_t scaled(int64_t value, double factor) {
-    return llround((double)value * factor);
-}
-
-struct site_totals totals_scaled(const struct site_totals *totals, double factor) {
-    if (factor == 1)
-        return *totals;
-    return (struct site_totals){.requests = scaled(totals->requests, factor),
-                                .lanes = scaled(totals->lanes, factor),
-                                .bytes = scaled(totals->bytes, factor),
-                                .cost = scaled(totals->cost, factor),
-                                .ideal = scaled(totals->ideal, factor),
-                                .lines = scaled(totals->lines, factor)};
-}
-
 /* The share of the rule's active lanes that really are, in the requests that are made. It is below
  * 1 where lanes are switched off by something that the rule's conditions do not have. */
 static double real_fill(const struct access *access) {
@@ -57,7 +42,7 @@ struct prediction predict_reordered(const struct access *access, const struct pa
     struct site_totals totals =
         totals_scaled(&result.totals, ratio(traced->lanes, result.totals.lanes) / fill);
     totals.lanes = traced->lanes;
-    totals.bytes = scaled(totals.bytes, fill);
+    totals.bytes = llround((double)totals.bytes * fill);
     totals.cost = after->site.space == SPACE_GLOBAL ? MIN(totals.cost, totals.lanes) : totals.cost;
     totals.lines = MIN(totals.lines, totals.cost);
     totals.ideal = MIN(totals.ideal, totals.cost);

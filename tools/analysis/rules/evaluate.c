@@ -48,12 +48,16 @@ void lanes_at(struct lanes *lanes, const struct shape *shape, const struct momen
         list_threads(lanes, size);
 }
 
-static void make_listed(struct lane_values *values) {
-    if (values->listed)
-        return;
+static void list_steady(const struct lane_values *values, int64_t each[WARP_SIZE]) {
+    const uint64_t step = (uint64_t)values->step;
     uint64_t value = (uint64_t)values->first;
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++, value += (uint64_t)values->step)
-        values->each[lane] = (int64_t)value;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++, value += step)
+        each[lane] = (int64_t)value;
+}
+
+static void make_listed(struct lane_values *values) {
+    if (!values->listed)
+        list_steady(values, values->each);
     values->listed = true;
 }
 
@@ -75,8 +79,8 @@ static bool apply_to_steady(enum operation operation, struct lane_values *left, 
 
 /* The commonest operations get loops with no choice inside. Dividing 32-bit numbers is several
  * times quicker, and nearly always enough. */
-static void apply_to_listed(enum operation operation, int64_t left[WARP_SIZE],
-                            const int64_t right[WARP_SIZE]) {
+static void apply_to_listed(enum operation operation, int64_t left[restrict WARP_SIZE],
+                            const int64_t right[restrict WARP_SIZE]) {
     uint64_t bits = 0;
     bool has_zero = false;
     if (operation == ADD) {
@@ -102,6 +106,28 @@ static void apply_to_listed(enum operation operation, int64_t left[WARP_SIZE],
         else
             left[lane] = apply_operation(operation, left[lane], right[lane]);
     }
+}
+
+/* The same where all lanes have one right operand, which is the usual case. False if there is no
+ * quicker way. */
+static bool apply_number(enum operation operation, int64_t left[WARP_SIZE], int64_t number) {
+    int64_t signs = 0;
+    if (operation == MULTIPLY) {
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+            left[lane] = (int64_t)((uint64_t)left[lane] * (uint64_t)number);
+        return true;
+    }
+    if ((operation != DIVIDE && operation != MODULO) || number <= 0 || number & (number - 1))
+        return false;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        signs |= left[lane];
+    if (signs < 0)
+        return false;
+    const int shift = operation == DIVIDE ? __builtin_ctzll((uint64_t)number) : 0;
+    const uint64_t mask = operation == DIVIDE ? UINT64_MAX : (uint64_t)number - 1;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        left[lane] = (int64_t)((uint64_t)left[lane] >> shift & mask);
+    return true;
 }
 
 static void work_out(expression value, const struct lanes *lanes, struct lane_values *result) {
@@ -131,16 +157,23 @@ static void work_out(expression value, const struct lanes *lanes, struct lane_va
     if (steady && value->operation == ADD) {
         set_steady(result, (int64_t)((uint64_t)result->first + (uint64_t)right.first),
                    (int64_t)((uint64_t)result->step + (uint64_t)right.step));
-    } else if (!steady || right.step || !apply_to_steady(value->operation, result, right.first)) {
-        make_listed(result);
-        make_listed(&right);
-        apply_to_listed(value->operation, result->each, right.each);
+        return;
     }
+    const bool by_number = !right.listed && !right.step;
+    if (steady && by_number && apply_to_steady(value->operation, result, right.first))
+        return;
+    make_listed(result);
+    if (by_number && apply_number(value->operation, result->each, right.first))
+        return;
+    make_listed(&right);
+    apply_to_listed(value->operation, result->each, right.each);
 }
 
 void evaluate(expression value, const struct lanes *lanes, int64_t result[WARP_SIZE]) {
     struct lane_values values;
     work_out(value, lanes, &values);
-    make_listed(&values);
-    memcpy(result, values.each, sizeof values.each);
+    if (values.listed)
+        memcpy(result, values.each, sizeof values.each);
+    else
+        list_steady(&values, result);
 }

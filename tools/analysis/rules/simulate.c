@@ -189,10 +189,6 @@ static void count_region(struct counting *counting, struct pattern pattern,
     count_region(counting, pattern, &half);
 }
 
-static int64_t rounded(int64_t value, double factor) {
-    return llround((double)value * factor);
-}
-
 /* Steps of an irrational share of each axis spread evenly, and fall in with no period. */
 static struct site_totals estimate(const struct pattern *pattern, int64_t count) {
     static const double strides[] = {0.6180339887498949, 0.4142135623730951, 0.7320508075688772,
@@ -216,13 +212,7 @@ static struct site_totals estimate(const struct pattern *pattern, int64_t count)
         if (active)
             count_request(&counting, &pattern->site, address, active, 0, 1);
     }
-    const struct site_totals *sum = &counting.result.totals;
-    return (struct site_totals){.requests = rounded(sum->requests, factor),
-                                .lanes = rounded(sum->lanes, factor),
-                                .bytes = rounded(sum->bytes, factor),
-                                .cost = rounded(sum->cost, factor),
-                                .ideal = rounded(sum->ideal, factor),
-                                .lines = rounded(sum->lines, factor)};
+    return totals_scaled(&counting.result.totals, factor);
 }
 
 struct simulation simulate(const struct pattern *pattern, int64_t effort) {
