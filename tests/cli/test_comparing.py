@@ -1,12 +1,15 @@
 """`diff` and `check`, on simulated kernels."""
 
+import contextlib
 import dataclasses
 import shutil
+import sqlite3
 import unittest
 
+import gallery
 import simulated
 from simulated import BOTH, Kernel, Site, copy
-from support import SECTORLENS, document, prose, run
+from support import SECTORLENS, document, output, prose, run
 
 PASSES, FAILS, CANNOT_JUDGE = range(3)
 
@@ -111,6 +114,30 @@ class Diff(simulated.Case):
             prose("diff", old, self.database([copy(), left_out], *BOTH)),
             "^GPU time 200 µs -> 100 µs Launches .* the totals do not compare",
         )
+
+    def test_no_real_fix_is_worse_and_no_way_back_better(self):
+        sides = []
+        for side in ("slow", "fixed"):
+            sides.append(self.recording("gallery").rename(self.folder / f"{side}.db"))
+            with contextlib.closing(sqlite3.connect(sides[-1])) as db, db:
+                db.executemany(
+                    "UPDATE kernels SET name = ?1, base_name = ?1 WHERE base_name = ?2",
+                    [(f"pair_{pair['pair']}", pair[side]) for pair in gallery.pairs()],
+                )
+        forth, back = (
+            output("diff", *dbs, "-k", "regex:^pair_").splitlines()[-1]
+            for dbs in (sides, sides[::-1])
+        )
+        self.assertRegex(forth, r"^Kernels: 0 worse, (9\d|1\d\d) better")
+        self.assertRegex(back, r"^Kernels: (9\d|1\d\d) worse, 0 better")
+
+    def test_one_sector_is_singular(self):
+        old, new = (
+            self.database([Kernel("k", [Site(address)], block=(32, 1, 1), grid=(1, 1, 1))])
+            for address in (lambda t: 4 * t.x, lambda t: 0)
+        )
+        self.assertIn("4 -> 1 sector a launch", prose("diff", old, new))
+        self.assertIn("1 L1 sector ", prose(*"model --block 32 --stride 0 --grid 1".split()))
 
 
 class Check(simulated.Case):

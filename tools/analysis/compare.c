@@ -140,19 +140,37 @@ static enum change trend_of(const struct kernel_pair *pair, enum measure measure
     return trend(measure_of(pair->old, measure) * scale, measure_of(pair->new, measure), tolerance);
 }
 
+/* Whether the sum of all spaces went `way` as the price of something that matters more: of less
+ * global traffic, or of more threads on the same data, which have to combine their results. The
+ * same holds the other way round. Global traffic that was traded so gets its own say. */
+static bool weigh_trade(struct kernel_pair *pair, enum change way, double tolerance) {
+    static const enum measure global[] = {MEASURE_GLOBAL_SECTORS, MEASURE_ATOMICS,
+                                          MEASURE_ATOMIC_SECTORS};
+    const enum change contrary = way == CHANGE_WORSE ? CHANGE_BETTER : CHANGE_WORSE;
+    if (pair->scale == 1 && trend(threads_of(pair->old), threads_of(pair->new), 0) == way)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(global); i++) {
+        if (trend_of(pair, global[i], pair->scale, tolerance) == contrary) {
+            weigh(&pair->work, contrary, global[i]);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Traffic may move between spaces, as into a shared tile. So a space counts only when it moves the
- * way that the sum of all spaces does, and against global memory only if it does so by far. */
+ * way that the sum of all spaces does, and in a trade only if that moves far. */
 static void weigh_other_spaces(struct kernel_pair *pair, double tolerance) {
     const double old = work_of(pair, pair->old) * pair->scale;
     const double new = work_of(pair, pair->new);
-    const enum change global = trend_of(pair, MEASURE_GLOBAL_SECTORS, pair->scale, tolerance);
     if (!both_traced(pair))
         tolerance = fmax(tolerance, COUNTED_TOLERANCE);
-    enum change all = trend(old, new, tolerance);
-    if (global == CHANGE_BETTER && all == CHANGE_WORSE)
-        all = trend(old, new, fmax(tolerance, TRADE_TOLERANCE));
+    const enum change all = trend(old, new, tolerance);
+    if (all >= CHANGE_SAME ||
+        (trend(old, new, TRADE_TOLERANCE) != all && weigh_trade(pair, all, tolerance)))
+        return;
     for (enum measure other = MEASURE_SHARED_WAVEFRONTS; other <= MEASURE_ATOMIC_SECTORS; other++)
-        if (all != CHANGE_SAME && trend_of(pair, other, pair->scale, tolerance) == all)
+        if (trend_of(pair, other, pair->scale, tolerance) == all)
             weigh(&pair->work, all, other);
 }
 

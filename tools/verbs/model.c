@@ -276,10 +276,10 @@ static void print_json(const answers *found) {
 
 static void print_answer(const struct modelled *answer, bool shared) {
     const struct site *site = answer->site;
-    text_heading(stdout, format("Predicted for grid %s: %s%s %s",
+    text_heading(stdout, format("Predicted for grid %s: %s%s",
                                 size_text(site->line->kernel->recorded->shape.grid),
-                                answer->exact ? "" : "about ", count_text(site->totals.cost),
-                                shared ? "wavefronts" : "L1 sectors"));
+                                answer->exact ? "" : "about ",
+                                counted(site->totals.cost, shared ? "wavefront" : "L1 sector")));
     print_line_body(stdout, site->line);
 }
 

@@ -408,7 +408,8 @@ static void add_unmeasured(labelled_list *list, const struct profile *profile) {
         *APPEND(*list) = (struct labelled){
             .label = standing_label(FIRST_UNJUDGED),
             .text = format("The totals leave out %s of %s, which nothing measured.",
-                           counted(launches, "launch"), names_text(&kernels))};
+                           counted(launches, "launch"), names_text(&kernels)),
+            .is_warning = true};
     free(kernels.items);
 }
 

@@ -150,8 +150,12 @@ const char *outcome_of_fix_text(const struct kernel_pair *pair) {
                   predicted, joined(&kinds, ", ", " and "));
 }
 
-static const char *line_cost_text(const struct source_line *line) {
-    return ratio_text(line_cost_per_launch(line));
+/* "192 -> 96 sectors". */
+static const char *line_costs_text(const struct source_line *old, const struct source_line *new) {
+    const char *before = ratio_text(line_cost_per_launch(old));
+    const char *after = amount_text(line_cost_per_launch(new), cost_unit(new->row->space));
+    return strcmp(before, ratio_text(line_cost_per_launch(new))) == 0 ? after
+                                                                      : step_text(before, after);
 }
 
 static const char *line_efficiency_text(const struct source_line *line) {
@@ -161,9 +165,9 @@ static const char *line_efficiency_text(const struct source_line *line) {
 const char *line_pair_text(const struct line_pair *pair) {
     const struct source_line *old = pair->old ? pair->old : pair->new;
     const struct source_line *new = pair->new ? pair->new : old;
-    return format("%s %s: %s %ss a launch, efficiency %s",
+    return format("%s %s: %s a launch, efficiency %s",
                   step_text(site_place(old->row), site_place(new->row)), site_kind(new->row),
-                  step_text(line_cost_text(old), line_cost_text(new)), cost_unit(new->row->space),
+                  line_costs_text(old, new),
                   step_text(line_efficiency_text(old), line_efficiency_text(new)));
 }
 
