@@ -83,6 +83,29 @@ TEST(only_related_lines_are_paired) {
     assert_false(are_paired("a = *p;", "count += *flags;"));
 }
 
+static const struct profile *named(const char *name, const char *operator_name) {
+    struct recording *recording = new_recording();
+    struct kernel_shape *kernel = add_kernel(recording, name);
+    kernel->base_name = format("%.*s", (int)strcspn(name, "<"), name);
+    kernel->origin.operator_name = operator_name;
+    add_launch(recording, kernel, MODE_COUNTERS, 1000);
+    return profile_of(recording);
+}
+
+static bool are_one_kernel(const struct profile *old, const struct profile *new) {
+    return compare(old, new, DEFAULT_TOLERANCE).pairs.count == 1;
+}
+
+TEST(only_related_kernels_are_paired) {
+    const struct profile *add = named("at::native::each<2, Add>", "aten::add");
+    assert_true(are_one_kernel(named("own<float>", NULL), named("own<double>", NULL)));
+    assert_false(are_one_kernel(named("own1", NULL), named("own2", NULL)));
+    assert_true(are_one_kernel(add, named("at::native::each<16, Add>", NULL)));
+    assert_true(are_one_kernel(add, named("at::native::vectorized<Add>", "aten::add")));
+    assert_false(are_one_kernel(add, named("at::native::each<2, Mul>", "aten::mul")));
+    assert_false(are_one_kernel(add, named("at::native::each<2, Mul>", NULL)));
+}
+
 static size_t failures(const struct profile *old, const struct profile *new, double slowdown) {
     struct comparison comparison = compare(old, new, DEFAULT_TOLERANCE);
     struct limits limits = {
@@ -118,6 +141,7 @@ int main(void) {
         cmocka_unit_test(ten_times_the_launches_is_worse_but_each_is_the_same),
         cmocka_unit_test(work_that_left_a_loop_is_better),
         cmocka_unit_test(only_related_lines_are_paired),
+        cmocka_unit_test(only_related_kernels_are_paired),
         cmocka_unit_test(the_time_gate_allows_for_the_spread_of_the_launches),
         cmocka_unit_test(the_time_gate_judges_the_whole_program),
     };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tools/analysis/figures.h"
+#include "tools/analysis/library.h"
 
 /* L2's counts vary from run to run, so only a surplus that grows by this share of the sectors
  * counts. */
@@ -277,18 +278,39 @@ static enum change judge_time(const struct kernel_pair *pair) {
 }
 
 /* What a kernel may be matched by, from the surest on. */
-enum likeness { NAME_AND_SHAPE, NAME, BASE_NAME };
+enum likeness { NAME_AND_SHAPE, NAME, NAME_BUT_NUMBERS, OPERATOR, BASE_NAME };
 
 struct entry {
     const struct kernel *kernel;
-    bool is_new, matched;
+    bool is_new, matched, is_library;
 };
+
+/* One template of a library serves unrelated operations, so its base name says nothing. Its
+ * operator does, also where a better layout has led to another kernel. */
+static bool may_match(const struct entry *entry, enum likeness likeness) {
+    if (likeness == OPERATOR &&
+        (!entry->is_library || !entry->kernel->recorded->origin.operator_name))
+        return false;
+    return !entry->matched && (likeness != BASE_NAME || !entry->is_library);
+}
+
+static int order_without_digits(const char *a, const char *b) {
+    for (;; a++, b++) {
+        a += strspn(a, "0123456789");
+        b += strspn(b, "0123456789");
+        if (*a != *b || !*a)
+            return ORDER(*a, *b);
+    }
+}
 
 static int by_likeness(const struct kernel_shape *a, const struct kernel_shape *b,
                        enum likeness likeness) {
-    if (likeness == BASE_NAME)
-        return strcmp(a->base_name, b->base_name);
-    int order = strcmp(a->name, b->name);
+    if (likeness == OPERATOR)
+        return ORDER(hash_text(hash_text(0, a->origin.operator_name), a->origin.function),
+                     hash_text(hash_text(0, b->origin.operator_name), b->origin.function));
+    int order = likeness > NAME ? strcmp(a->base_name, b->base_name) : strcmp(a->name, b->name);
+    if (!order && likeness == NAME_BUT_NUMBERS)
+        order = order_without_digits(a->name, b->name);
     if (!order && likeness == NAME_AND_SHAPE)
         order = memcmp(&a->shape, &b->shape, sizeof a->shape);
     return order;
@@ -310,10 +332,10 @@ static void pair_up(struct comparison *comparison, struct entry *entries, size_t
     struct entry *old = entries;
     qsort_r(entries, count, sizeof *entries, by_entry, &likeness);
     for (struct entry *entry = entries; entry < entries + count; entry++) {
-        if (!entry->is_new || entry->matched)
+        if (!entry->is_new || !may_match(entry, likeness))
             continue;
         while (old < entry &&
-               (old->matched || old->is_new ||
+               (!may_match(old, likeness) || old->is_new ||
                 by_likeness(old->kernel->recorded, entry->kernel->recorded, likeness)))
             old++;
         if (old < entry) {
@@ -385,9 +407,11 @@ struct comparison compare(const struct profile *old, const struct profile *new, 
 
     LIST(struct entry) entries = {0};
     EACH_ITEM (kernel, old->kernels)
-        *APPEND(entries) = (struct entry){.kernel = *kernel};
+        *APPEND(entries) =
+            (struct entry){.kernel = *kernel, .is_library = kernel_is_library(*kernel)};
     EACH_ITEM (kernel, new->kernels)
-        *APPEND(entries) = (struct entry){.kernel = *kernel, .is_new = true};
+        *APPEND(entries) = (struct entry){
+            .kernel = *kernel, .is_new = true, .is_library = kernel_is_library(*kernel)};
     for (enum likeness likeness = NAME_AND_SHAPE; entries.count && likeness <= BASE_NAME;
          likeness++)
         pair_up(&comparison, entries.items, entries.count, likeness);
