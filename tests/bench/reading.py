@@ -11,6 +11,7 @@ import support
 
 COMMANDS = [
     "advise DB",
+    "advise DB --all --format json",
     "report DB",
     "report DB --verbose --top 0",
     "report DB --launches",
@@ -20,6 +21,8 @@ COMMANDS = [
     "explain DB --source",
     "explain DB --format json",
     "diff DB DB",
+    "diff DB DB --format json",
+    "diff DB DB --format html",
     "check DB --baseline DB",
 ]
 ID_STEP = 1 << 32  # ids are hashes, so this far from one there is no other
@@ -61,7 +64,7 @@ def seconds(command: str, database: Path, repeats: int) -> float:
 
 
 def measure(folder: Path, repeats: int) -> None:
-    for name in ("pytorch-train",):
+    for name in ("pytorch-train", "pytorch-planted"):
         real = support.recording(name, folder)
         larger = with_more_sites(real, folder / "larger.db", 10)
         for command in COMMANDS:

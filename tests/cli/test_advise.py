@@ -63,6 +63,16 @@ class Timed(simulated.Case):
         for flag in ("-k", "--exclude-kernel"):
             self.assertIn("only the chosen kernels", prose("advise", self.db, flag, "stride_32"))
 
+    def test_markdown_is_short_enough_for_a_comment(self):
+        db = self.recording("gallery")
+        text = output("advise", db, "--format", "markdown")
+        self.assertEqual(
+            re.findall(r"(?m)^(?:### |\| )(\d+)", text), [str(n) for n in range(1, 14)]
+        )
+        self.assertRegex(text, r"and \d+ smaller changes")
+        whys = [str(change["why"]) for change in document("advise", db)["changes"]]
+        self.assertNotIn("only fewer launches would help", " ".join(whys))
+
     def test_every_verb_has_one_order(self):
         kernels = first_of_each(document("report", self.db)["kernels"])
         explained = document("explain", self.db)

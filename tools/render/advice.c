@@ -22,6 +22,15 @@ static size_t listed(const struct advice *advice, bool all) {
     return all ? advice->changes.count : advice->worthwhile;
 }
 
+static size_t listed_in_full(const struct advice *advice, bool all) {
+    const bool chosen = *advice->profile->recording->selection->filter.name;
+    return all || chosen ? listed(advice, all) : MIN(listed(advice, all), IN_FULL);
+}
+
+static const char *omission_text(size_t changes) {
+    return format("... and %s; --all shows them.", counted((int64_t)changes, "smaller change"));
+}
+
 /* What went wrong, or is missing although nobody asked for that. */
 static struct sentences troubles_of(const struct profile *profile) {
     const findings found = findings_of(profile);
@@ -58,6 +67,21 @@ static void print_change_row(FILE *out, bool timed, const char *const cells[CHAN
         TEXT_ROW(out, untimed_widths, cells[0], cells[4], cells[5], cells[6]);
 }
 
+static void change_cells(const struct advice *advice, size_t index,
+                         const char *cells[CHANGE_COLUMNS]) {
+    const struct advised_change *change = &advice->changes.items[index];
+    const struct worded_change words = word_change(advice, change);
+    const char *kernel = short_name(change->kernels.items[0]->recorded->name, KERNEL_WIDTH);
+    const char *own[CHANGE_COLUMNS] = {format("%zu", index + 1),
+                                       words.saving,
+                                       words.share,
+                                       words.speedup,
+                                       words.kind,
+                                       text_clipped(words.place, PLACE_WIDTH),
+                                       kernel};
+    memcpy(cells, own, sizeof own);
+}
+
 void print_change_table(FILE *out, const struct advice *advice, size_t first, size_t end) {
     const bool timed = advice->paying > first;
     if (first < end)
@@ -65,20 +89,16 @@ void print_change_table(FILE *out, const struct advice *advice, size_t first, si
             out, timed,
             (const char *[]){"", "saves", "share", "speed-up", "fix", "line", "kernel"});
     for (size_t i = first; i < end; i++) {
-        const struct advised_change *change = &advice->changes.items[i];
-        const struct worded_change words = word_change(advice, change);
-        const char *kernel = short_name(change->kernels.items[0]->recorded->name, KERNEL_WIDTH);
-        print_change_row(out, timed,
-                         (const char *[]){format("%zu", i + 1), words.saving, words.share,
-                                          words.speedup, words.kind,
-                                          text_clipped(words.place, PLACE_WIDTH), kernel});
+        const char *cells[CHANGE_COLUMNS];
+        change_cells(advice, i, cells);
+        print_change_row(out, timed, cells);
     }
 }
 
 static const char *next_step(const struct advice *advice, size_t in_full, size_t count) {
     const struct recording *recording = advice->profile->recording;
     if (in_full < count)
-        return format("`%s -k KERNEL` shows a change in full.",
+        return format("`%s --all` shows every change in full; -k KERNEL, one kernel's.",
                       reading_command(recording, "advise"));
     if (count || advice->parts[STANDING_NO_FIX].kernels.count)
         return format("`%s` shows each line's lanes and other fixes.",
@@ -91,7 +111,7 @@ void print_advice(FILE *out, const struct advice *advice, bool all) {
     const struct sentences troubles = troubles_of(advice->profile);
     const labelled_list remarks = advice_remarks(advice, all);
     const size_t count = listed(advice, all);
-    const size_t in_full = all || *recording->selection->filter.name ? count : MIN(count, IN_FULL);
+    const size_t in_full = listed_in_full(advice, all);
     const size_t in_brief = MIN(count, in_full + IN_BRIEF);
     text_heading(out, advice_headline(advice));
     EACH_ITEM (trouble, troubles)
@@ -102,8 +122,7 @@ void print_advice(FILE *out, const struct advice *advice, bool all) {
         fputc('\n', out);
     print_change_table(out, advice, in_full, in_brief);
     if (count > in_brief)
-        fprintf(out, "... and %s; --all shows them.\n",
-                counted((int64_t)(count - in_brief), "smaller change"));
+        fprintf(out, "%s\n", omission_text(count - in_brief));
     if (!recording->measured)
         return;
     fputc('\n', out);
@@ -152,6 +171,26 @@ static void put_items(FILE *out, const labelled_list *items) {
     }
 }
 
+static void put_change_table(FILE *out, const struct advice *advice, size_t first, size_t count) {
+    const size_t end = MIN(count, first + IN_BRIEF);
+    if (first < end)
+        fputs("\n| | Saves | Share | Speed-up | Fix | Line | Kernel |\n"
+              "|---|---|---|---|---|---|---|\n",
+              out);
+    for (size_t i = first; i < end; i++) {
+        const char *cells[CHANGE_COLUMNS];
+        change_cells(advice, i, cells);
+        for (size_t column = 0; column < CHANGE_COLUMNS; column++) {
+            fputs("| ", out);
+            put_markdown(out, cells[column]);
+            fputc(' ', out);
+        }
+        fputs("|\n", out);
+    }
+    if (count > end)
+        fprintf(out, "\n%s\n", omission_text(count - end));
+}
+
 void write_advice_markdown(FILE *out, const struct advice *advice, bool all) {
     const struct sentences troubles = troubles_of(advice->profile);
     labelled_list remarks = advice_remarks(advice, all);
@@ -164,7 +203,7 @@ void write_advice_markdown(FILE *out, const struct advice *advice, bool all) {
         put_markdown(out, *trouble);
         fputc('\n', out);
     }
-    for (size_t i = 0; i < listed(advice, all); i++) {
+    for (size_t i = 0; i < listed_in_full(advice, all); i++) {
         const struct worded_change words = word_change(advice, &advice->changes.items[i]);
         const labelled_list rows = change_rows(&words);
         fprintf(out, "\n### %zu. ", i + 1);
@@ -174,6 +213,7 @@ void write_advice_markdown(FILE *out, const struct advice *advice, bool all) {
             put_code(out, words.source);
         put_items(out, &rows);
     }
+    put_change_table(out, advice, listed_in_full(advice, all), listed(advice, all));
     if (gpu)
         *APPEND(remarks) = (struct labelled){.label = "GPU", .text = gpu};
     if (remarks.count)

@@ -141,7 +141,9 @@ static void word_evidence(struct worded_change *words, const struct served_kerne
     }
     if (!served->gain->fix) {
         const struct sentences notes = time_notes(&time->launch, &time->account);
-        words->why = notes.count ? notes.items[0] : NULL;
+        /* The note on a brief launch speaks against any change. */
+        if (notes.count && time->account.limiter != LIMITER_LAUNCH)
+            words->why = notes.items[0];
         return;
     }
     const struct line_part *part = target_of(served);
