@@ -83,6 +83,8 @@ static void make_plan(struct counters *counters, CUdevice device) {
         catalog_close(host);
         return;
     }
+    /* CUPTI 12 makes no automatic ranges on a driver for CUDA 13. */
+    counters->needs_user_ranges |= cupti_is_older_than_driver();
     for (size_t i = 0; i < plan->count + plan->thread_count; i++)
         post_metric(device, i, i < plan->count ? &plan->metrics[i] : &threads);
     if (plan->replay && options.modes[0] != MODE_EXACT)
@@ -287,9 +289,15 @@ static void drain(struct context *context) {
     CUptiResult result = session_stop(session, &ranges);
     if (result && has_faulted(context))
         return;
+    if (!result && !ranges && session->used && session->plan->replay &&
+        cupti_is_older_than_driver())
+        journal_warn("old_cupti",
+                     "%s is too old to replay kernels on this driver. Use a mode of one pass, or "
+                     "set SECTORLENS_CUPTI to a CUPTI from CUDA %d",
+                     cupti.path, driver_version() / 1000);
     if (result || !batch_fill_in(session, ranges, &context->pending)) {
         /* The first miscount may come from filling the session up; the second cannot. */
-        counters->needs_user_ranges |= counters->cautious || ranges == session->used;
+        counters->needs_user_ranges |= counters->cautious || !ranges || ranges == session->used;
         counters->spoiled = counters->cautious = true;
     }
     session_clear(session);

@@ -47,7 +47,7 @@ static int find_metric(const char *name) {
 }
 
 CUptiResult cuptiGetVersion(uint32_t *version) {
-    *version = 130001;
+    *version = (uint32_t)standin_setting("STANDIN_CUPTI", 130001);
     return CUPTI_SUCCESS;
 }
 

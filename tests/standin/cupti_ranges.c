@@ -49,7 +49,7 @@ static void on_run(CUcontext context, const struct grid *grids, size_t count, bo
         size_t blocks = grids[i].blocks * MAX(grids[i].turns, 1) + is_parent * CHILD_BLOCKS;
         profiler->ruined |= automatic && !profiler->replay && graph;
         profiler->shifted |= automatic && !profiler->replay && is_parent;
-        if (automatic)
+        if (automatic && !standin_setting("STANDIN_CUPTI", 0)) /* an old one makes none */
             add_range(profiler, grids[i].turns ? 0 : blocks);
         else if (profiler->in_range)
             profiler->blocks[profiler->count - 1] += blocks;

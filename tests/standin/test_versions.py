@@ -46,6 +46,14 @@ class Versions(Case):
             )
             self.assertIn(f"{self.folder}/{version}/compute-sanitizer", text)
 
+    def test_cupti_12_on_a_driver_for_13(self):
+        self.record(STANDIN_CUPTI=28)
+        self.assertEqual(self.outcomes(), ["measured"] * 3)
+
+    def test_cupti_12_cannot_replay_there(self):
+        self.record(mode="exact", warning="too old to replay kernels", STANDIN_CUPTI=28)
+        self.assertEqual(self.outcomes(), ["range_mismatch"] * 3)
+
     def test_a_chip_newer_than_cupti_is_counted_by_its_availability_image(self):
         self.record(STANDIN_NEW_CHIP=1)
         self.assertEqual(self.outcomes(), ["measured"] * 3)
