@@ -128,6 +128,8 @@ static const char *before(struct context *context, struct call *call) {
     if (module)
         module_note_variables(module, launch_clock());
     struct code *code = module ? module_kernel(module, call->kernel->row.mangled) : NULL;
+    if (code && call_launches_from_device(call)) /* this may load code, which a launch must not */
+        module_locate_all(module);
     if (code)
         arguments_learn_layout(code, call->function);
     lanes->settings = table_choose_settings(&lanes->table, call, code);
@@ -217,8 +219,8 @@ static void on_grid(const Sanitizer_LaunchData *grid, bool is_node) {
     if (lanes && module && module->patched) {
         table_give_share(&lanes->table, share_of(launch), &lanes->settings,
                          module_kernel(module, grid->functionName), grid->gridId);
-        if (launch->row.kind != KIND_GRAPH_NODE && call_launches_from_device(call))
-            module_locate_all(module);
+        if (launch->row.kind == KIND_GRAPH && call_launches_from_device(call))
+            module_locate_all(module); /* a graph's code was loaded with it */
         if (!is_node)
             arguments_keep(&lanes->arguments, share_of(launch), call);
     } else if (lanes && is_node && !launch->row.reason &&
