@@ -89,4 +89,20 @@ WARP_FUNCTION uint32_t wavefronts_saved(const struct phase_facts *facts, uint32_
            (upper ? merge_saving(facts, UPPER_HALF, 0xff0000U) : 0);
 }
 
+#define BYPASS_WIDTH 16U /* of every copy that bypasses L1 */
+
+/* Equal for the two lanes of such a copy that move one whole sector, if there are two. */
+WARP_FUNCTION uint64_t bypass_sectors(uint64_t source, uint32_t destination) {
+    return source / SECTOR_BYTES << 20 | destination / SECTOR_BYTES << 5 |
+           ((source ^ destination) & BYPASS_WIDTH);
+}
+
+/* A wavefront of such a copy leads from one line to one line. It moves whole sectors, or the same
+ * half of each, and changes the lowest two bits of every lane's place in the line alike. */
+WARP_FUNCTION uint64_t bypass_route(uint64_t source, uint32_t destination, bool paired) {
+    uint64_t change = (source ^ destination) / BYPASS_WIDTH % 4;
+    uint64_t part = paired && change % 2 == 0 ? 2 : source / BYPASS_WIDTH % 2;
+    return source / LINE_BYTES << 17 | destination / LINE_BYTES << 4 | change << 2 | part;
+}
+
 #endif

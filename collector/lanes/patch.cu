@@ -146,11 +146,13 @@ PATCH sectorlens_async(void *data, uint64_t pc, void *source, uint32_t destinati
     request store = {(uint64_t)data, pc, destination & SHARED_OFFSET_MASK, together,
                      kind_pack(SPACE_SHARED, OP_STORE, INSTRUCTION_ASYNC, width)};
     measure_copy(store, (uint32_t)(uint64_t)source, reading);
-    measure_bypass(store, (uint64_t)source, destination / LINE_BYTES);
+    if (width == BYPASS_WIDTH) /* zeros cost what a straight copy does */
+        measure_bypassing_store(store, source ? (uint64_t)source : store.address);
     if (source) {
         request load = {(uint64_t)data, pc, (uint64_t)source, reading,
                         kind_pack(SPACE_GLOBAL, OP_LOAD, INSTRUCTION_ASYNC, width)};
-        measure_bypass(load, (uint64_t)source, destination / SECTOR_BYTES);
+        if (width == BYPASS_WIDTH)
+            measure_bypassing_load(load, destination);
         measure(load, SPACE_GLOBAL, width);
         record(load, SPACE_GLOBAL);
     }

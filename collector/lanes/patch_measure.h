@@ -108,12 +108,20 @@ DEVICE void measure_copy(request &r, uint32_t source, uint32_t reading) {
 }
 
 /* A copy that bypasses L1 has no phases: each line that arrives is cut into the pieces of shared
- * memory that it goes to. Pieces of a sector give L1's count of sectors, and those of a line the
- * wavefronts. Only the host can tell whether this is such a copy. */
-DEVICE void measure_bypass(request &r, uint64_t source, uint32_t piece) {
-    if (width_of(r) == 16)
-        r.kind |= (count_distinct(r, source / LINE_BYTES << 16 | (uint16_t)piece) - 1)
-                  << KIND_BYPASS_SHIFT;
+ * memory that it goes to. Only the host can tell whether this is such a copy. */
+DEVICE void measure_bypassing_load(request &r, uint32_t destination) {
+    uint64_t piece = r.address / LINE_BYTES << 16 | (uint16_t)(destination / SECTOR_BYTES);
+    r.kind |= (count_distinct(r, piece) - 1) << KIND_BYPASS_SHIFT;
+}
+
+/* Lanes of one route share a wavefront, unless they read the same bytes. */
+DEVICE void measure_bypassing_store(request &r, uint64_t source) {
+    const uint32_t destination = (uint32_t)r.address;
+    bool paired = __popc(__match_any_sync(r.active, bypass_sectors(source, destination))) == 2;
+    uint32_t route = __match_any_sync(r.active, bypass_route(source, destination, paired));
+    uint32_t turn = __popc(route & __match_any_sync(r.active, (uint32_t)source) & lanemask_lt());
+    r.kind |= (count(r, first_of(route & __match_any_sync(r.active, turn))) - 1)
+              << KIND_BYPASS_SHIFT;
 }
 
 #endif

@@ -289,6 +289,12 @@ static void launch_copies(const DeviceArray<char> &in, int count) {
         lanes.push_back(masked(random_lanes()));
         lanes.push_back(random_destinations());
     }
+    for (int swizzle = 0; count > 8 && swizzle < 8; swizzle++) { /* as matrix products have */
+        for (int lane = 0; lane < 32; lane++) {
+            lanes[2 * swizzle].elements[lane] = lane / 8 * 64 + lane % 8;
+            lanes[2 * swizzle + 1].elements[lane] = lane ^ (lane / 8 * (swizzle / 4) + swizzle) % 8;
+        }
+    }
     if (count == 1) {
         for (long long i = 0; i < repeats; i++)
             one_copy<width, cached><<<1, 32>>>(in, lanes[0], lanes[1]);

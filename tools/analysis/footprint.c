@@ -77,13 +77,25 @@ static int64_t atomic_sectors(const uint64_t address[WARP_SIZE], uint32_t active
     return distinct(turns, active, 1);
 }
 
-/* The distinct pairs of an address's line and a lane's group of `lanes`. The groups stand for the
- * pieces of a copy's other side. */
-static int64_t bypass_pieces(const uint64_t address[WARP_SIZE], uint32_t active, unsigned lanes) {
+/* The two sides of a copy that bypasses L1, each with the other side taken to be contiguous. */
+static int64_t bypassing_sectors(const uint64_t source[WARP_SIZE], uint32_t active) {
     uint64_t pieces[WARP_SIZE];
     EACH_LANE (lane, active)
-        pieces[lane] = address[lane] / LINE_BYTES * WARP_SIZE + lane / lanes;
+        pieces[lane] = source[lane] / LINE_BYTES * WARP_SIZE + lane * BYPASS_WIDTH / SECTOR_BYTES;
     return distinct(pieces, active, 1);
+}
+
+static int64_t bypassing_wavefronts(const uint64_t destination[WARP_SIZE], uint32_t active) {
+    uint64_t sectors[WARP_SIZE];
+    uint64_t routes[WARP_SIZE];
+    EACH_LANE (lane, active)
+        sectors[lane] = bypass_sectors((uint64_t)lane * BYPASS_WIDTH, (uint32_t)destination[lane]);
+    EACH_LANE (lane, active) {
+        bool paired = __builtin_popcount(alike(sectors, active, lane, UINT64_MAX)) == 2;
+        routes[lane] =
+            bypass_route((uint64_t)lane * BYPASS_WIDTH, (uint32_t)destination[lane], paired);
+    }
+    return distinct(routes, active, 1);
 }
 
 uint64_t local_placement(uint64_t address, unsigned lane) {
@@ -117,9 +129,9 @@ struct site_totals warp_footprint(const struct site_row *site, const uint64_t ad
         totals.ideal = howmany(totals.bytes, SECTOR_BYTES);
     }
     if (site->instruction == INSTRUCTION_BYPASS && site->space == SPACE_SHARED)
-        totals.cost = bypass_pieces(address, active, LINE_BYTES / site->width);
+        totals.cost = bypassing_wavefronts(address, active);
     else if (site->instruction == INSTRUCTION_BYPASS)
-        totals.cost = MAX(totals.cost, bypass_pieces(address, active, SECTOR_BYTES / site->width));
+        totals.cost = MAX(totals.cost, bypassing_sectors(address, active));
     return totals;
 }
 

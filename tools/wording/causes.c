@@ -18,8 +18,8 @@ static const char *bank_text(const struct access *access, const struct verdict *
         return "Lanes update words of one bank, and atomics take turns there even on the same "
                "word.";
     if (site->instruction == INSTRUCTION_BYPASS)
-        return "This copy bypasses L1, and takes a wavefront for each 128 aligned bytes of shared "
-               "memory that a line of its source goes to. It is cheapest where "
+        return "This copy bypasses L1, and takes at least a wavefront for each 128 aligned bytes "
+               "of shared memory that a line of its source goes to. It is cheapest where "
                "neighbouring lanes write neighbouring places.";
     if (verdict->stride <= site->width || verdict->rows_from_data)
         return text;
@@ -33,11 +33,10 @@ static const char *block_shape_text(const struct access *access, const struct ve
         format("a warp touches %s in each of %s", counted(verdict->run_bytes, "byte"),
                counted(verdict->runs, "row"));
     if (verdict->other_axis)
-        return format(
-            "threadIdx.%c steps %s, across rows, and threadIdx.%c is the one that walks along "
-            "them. So %s.",
-            block[0] > 1 ? 'x' : 'y', counted(verdict->stride, "byte"), "xyz"[verdict->other_axis],
-            footprint);
+        return format("threadIdx.%c steps %s, across rows, and threadIdx.%c is the one that walks "
+                      "along them. So %s.",
+                      block[0] > 1 ? 'x' : 'y', counted(verdict->stride, "byte"),
+                      "xyz"[verdict->other_axis], footprint);
     return format("The block, %s, is narrower than a sector of %u-byte elements. So %s.",
                   size_text(block), access->sum.site->width, footprint);
 }
@@ -85,10 +84,9 @@ static const char *local_text(const struct verdict *verdict) {
     const char *text = "This is local memory, and registers would need none of its traffic.";
     if (verdict->cause != CAUSE_STRIDED && verdict->cause != CAUSE_SCATTERED)
         return text;
-    return format(
-        "%s It is interleaved by lane, so it coalesces only when the lanes use the same index, "
-        "and here they do not.",
-        text);
+    return format("%s It is interleaved by lane, so it coalesces only when the lanes use the same "
+                  "index, and here they do not.",
+                  text);
 }
 
 const char *cause_text(const struct access *access, const struct verdict *verdict) {
@@ -124,8 +122,7 @@ const char *cause_text(const struct access *access, const struct verdict *verdic
         return format("%s%s", spacing_text(access, verdict), gaps_text(verdict->gaps));
     case CAUSE_SCATTERED:
         return "No rule fits the lanes' addresses, and no thread was seen to walk on from its own, "
-               "so they "
-               "probably come from data. No count can be predicted.";
+               "so they probably come from data. No count can be predicted.";
     default:
         return "No request with excess was sampled here. Trace this kernel alone, with -k, to get "
                "one.";
@@ -136,21 +133,19 @@ const char *note_text(const struct access *access, const struct note *note) {
     const struct site_totals *totals = &access->sum.totals;
     switch (note->kind) {
     case NOTE_ALIGNED_NEIGHBOUR:
-        return format(
-            "It lies %s from the aligned %s at %s, so no shift can align both. L1 usually serves "
-            "such neighbours, and a fix is unlikely to pay.",
-            counted(note->number, "byte"), op_names[note->site->op], site_place(note->site));
+        return format("It lies %s from the aligned %s at %s, so no shift can align both. L1 "
+                      "usually serves such neighbours, and a fix is unlikely to pay.",
+                      counted(note->number, "byte"), op_names[note->site->op],
+                      site_place(note->site));
     case NOTE_MANY_LINES:
         return format("A request spans %s, and L1 handles one line at a time.",
                       amount_text(ratio(totals->lines, totals->requests), "line"));
     case NOTE_PAIRED_LANES:
-        return format(
-            "If lanes that read one address were paired, as with index t / 2 in place of t, a "
-            "request would take %s in place of %u (predicted).",
-            counted(note->number, "wavefront"), access->verdict.sample->cost);
+        return format("If lanes that read one address were paired, as with index t / 2 in place of "
+                      "t, a request would take %s in place of %u (predicted).",
+                      counted(note->number, "wavefront"), access->verdict.sample->cost);
     default:
         return "This recording sampled only a loop's first three rounds, so the rule may not hold "
-               "for the "
-               "later ones. Record again to check it.";
+               "for the later ones. Record again to check it.";
     }
 }
