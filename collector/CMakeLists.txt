@@ -1,7 +1,7 @@
 # The parts that need no CUDA header, so that they are tested everywhere.
 add_library(collector_pure STATIC journal.c counters/echo.c program/names.c program/nvtx_filter.c
-            lanes/allocations.c lanes/cubin.c lanes/line_table.c lanes/sources.c origins/roles.c
-            threads.c)
+            lanes/allocations.c lanes/cubin.c lanes/line_table.c lanes/sources.c origins/native.c
+            origins/roles.c origins/stack.c threads.c)
 execute_process(COMMAND "${CMAKE_C_COMPILER}" -print-file-name=libsupc++.a
                 OUTPUT_VARIABLE demangler OUTPUT_STRIP_TRAILING_WHITESPACE)
 target_link_libraries(collector_pure PUBLIC schema "${demangler}")
@@ -21,8 +21,7 @@ add_library(collector MODULE inject.c instrument.c
             program/calls.c program/graphs.c program/kernels.c program/nvtx.c
             tracking/contexts.c tracking/faults.c tracking/keeper.c tracking/launches.c
             tracking/rejection.c tracking/selection.c tracking/stalls.c tracking/waits.c
-            origins/addr2line.c origins/frames.c origins/native.c origins/origins.c origins/python.c
-            origins/resolver.c origins/stack.c
+            origins/addr2line.c origins/frames.c origins/origins.c origins/python.c origins/resolver.c
             counters/batch.c counters/counters.c)
 target_link_libraries(collector PRIVATE collector_pure vendor)
 target_link_options(collector PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"

@@ -1,35 +1,87 @@
 #include "collector/origins/native.h"
 
 #include <link.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unwind.h>
 
-struct walk {
-    uintptr_t *addresses;
-    size_t count, most;
-    struct span stop;
+#define BUCKETS 1021
+#define MAX_KNOWN_WALKS 4096
+
+/* A return address, and the place on the stack that holds it. */
+struct step {
+    const uintptr_t *slot;
+    uintptr_t address;
 };
+
+/* Unwinding is slow, and a program launches from few places. So a walk is kept, and is taken again
+ * when it starts at the same depth and each of its slots still holds its address. */
+struct walk {
+    const struct walk *next;
+    const void *start;
+    struct span stop;
+    size_t count;
+    struct step steps[MAX_NATIVE_FRAMES];
+};
+
+static _Atomic(const struct walk *) known_walks[BUCKETS]; /* never changed or freed */
+static atomic_size_t known_count;
 
 static bool holds(struct span span, uintptr_t address) {
     return address >= span.start && address < span.end;
 }
 
-/* A return address may belong to the next line, or the next function. The byte before does not. */
+/* x86-64 keeps a return address just below the caller's frame. The walk's own frames are left out.
+ */
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *data) {
     struct walk *walk = data;
-    uintptr_t address = _Unwind_GetIP(context);
-    if (!address || walk->count == walk->most || holds(walk->stop, address))
+    const struct step step = {.slot = (const uintptr_t *)_Unwind_GetCFA(context) - 1,
+                              .address = _Unwind_GetIP(context)};
+    if (!step.address || walk->count == MAX_NATIVE_FRAMES)
         return _URC_END_OF_STACK;
-    walk->addresses[walk->count++] = address - 1;
-    return _URC_NO_REASON;
+    if (walk->count || (uintptr_t)step.slot >= (uintptr_t)walk->start)
+        walk->steps[walk->count++] = step;
+    return holds(walk->stop, step.address) ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
-size_t native_addresses(uintptr_t *addresses, size_t most, struct span stop) {
-    struct walk walk = {.most = most, .stop = stop};
-    walk.addresses = addresses;
+/* Innermost first, so that a slot is read only if the calls below it lead there. */
+static bool is_on_stack(const struct walk *walk) {
+    for (size_t i = 0; i < walk->count; i++)
+        if (*walk->steps[i].slot != walk->steps[i].address)
+            return false;
+    return walk->count > 0;
+}
+
+static void remember(const struct walk *walk, _Atomic(const struct walk *) *bucket) {
+    const size_t size = offsetof(struct walk, steps) + walk->count * sizeof *walk->steps;
+    struct walk *kept = is_on_stack(walk) && known_count++ < MAX_KNOWN_WALKS ? malloc(size) : NULL;
+    if (!kept)
+        return;
+    memcpy(kept, walk, size);
+    while (!atomic_compare_exchange_weak(bucket, &kept->next, kept))
+        continue;
+}
+
+/* A return address may belong to the next line, or the next function. The byte before does not. */
+static size_t list_addresses(const struct walk *walk, uintptr_t *addresses) {
+    size_t count = 0;
+    for (; count < walk->count && !holds(walk->stop, walk->steps[count].address); count++)
+        addresses[count] = walk->steps[count].address - 1;
+    return count;
+}
+
+size_t native_addresses(uintptr_t addresses[MAX_NATIVE_FRAMES], struct span stop) {
+    const void *start = __builtin_frame_address(0);
+    _Atomic(const struct walk *) *bucket = &known_walks[(uintptr_t)start % BUCKETS];
+    for (const struct walk *known = *bucket; known; known = known->next)
+        if (known->start == start && known->stop.start == stop.start && is_on_stack(known))
+            return list_addresses(known, addresses);
+    struct walk walk = {.start = start, .stop = stop};
     _Unwind_Backtrace(visit_frame, &walk);
-    return walk.count;
+    remember(&walk, bucket);
+    return list_addresses(&walk, addresses);
 }
 
 struct search {

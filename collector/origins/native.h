@@ -12,8 +12,10 @@ struct span {
 /* The loaded segment that holds `address`; empty if none does. */
 struct span native_segment(const void *address);
 
-/* Innermost first, up to `most`, or up to the first that lies in `stop`. Returns how many. */
-size_t native_addresses(uintptr_t *addresses, size_t most, struct span stop);
+#define MAX_NATIVE_FRAMES 192
+
+/* Innermost first, up to the first that lies in `stop`. Returns how many. */
+size_t native_addresses(uintptr_t addresses[MAX_NATIVE_FRAMES], struct span stop);
 
 /* Fills in the address, the file and the offset. False for code that came from no file. */
 bool native_locate(struct raw_frame *frame, uintptr_t address);

@@ -12,7 +12,6 @@
 #include "common/map.h"
 #include "common/paths.h"
 
-#define MAX_NATIVE_FRAMES 192
 #define MAX_PYTHON_FRAMES 192
 #define MAX_STACKS 50000
 
@@ -182,8 +181,8 @@ struct origin origin_here(void) {
     if (!started)
         return (struct origin){0};
     glimpse.python_count = python_frames(glimpse.python, MAX_PYTHON_FRAMES);
-    glimpse.native_count = native_addresses(glimpse.native, MAX_NATIVE_FRAMES,
-                                            glimpse.python_count ? interpreter : (struct span){0});
+    glimpse.native_count =
+        native_addresses(glimpse.native, glimpse.python_count ? interpreter : (struct span){0});
     uint64_t key = hash_glimpse(&glimpse);
     bool is_backward = runs_backward_passes();
 
