@@ -114,6 +114,24 @@ static const struct pair pairs[] = {
      .fixed = {{{4}, {128}},
                {{"132*k + 8*(t % 16) + t % 16 / 4", SHARED, .iterations = 8},
                 {"132*k + t + t / 32", SHARED, STORE, .iterations = 8}}}},
+    {"rows that the compiler stores 16 bytes at a time", CAUSE_BANK_CONFLICT, FIX_PAD_SHARED,
+     "16-byte accesses become several of 4",
+     .slow = {{{4}, {128}},
+              {{"32*t + 3", SHARED, .iterations = 64},
+               {"8*t + k", SHARED, STORE, .width = 16, .iterations = 8}}},
+     .fixed = {{{4}, {128}},
+               {{"33*t + 3", SHARED, .iterations = 64},
+                {"33*t + k", SHARED, STORE, .iterations = 32}}}},
+    {"a sum over looked-up rows, column by column", CAUSE_INTERLEAVED, FIX_WARP_PER_ROW,
+     "64 elements to a warp",
+     .slow = {{{4}, {128}},
+              {{"64*id[8*i + k % 8] + k / 8", .iterations = 512},
+               {"8*i + k % 8", .array = 2, .iterations = 512},
+               {"64*i + k", STORE, .array = 1, .iterations = 64}}},
+     .fixed = {{{128}, {128}},
+               {{"64*id[8*(i / 32) + k % 8] + i % 32 + 32*(k / 8)", .iterations = 16},
+                {"8*(i / 32) + k % 8", .array = 2, .iterations = 16},
+                {"64*(i / 32) + i % 32 + 32*k", STORE, .array = 1, .iterations = 2}}}},
     {"ldmatrix on plain rows", CAUSE_BANK_CONFLICT, FIX_SWIZZLE_SHARED, "Swizzle<3,3,3>",
      .slow = {{{4}, {128}},
               {{"8*t + k", SHARED, .instruction = INSTRUCTION_MATRIX, .width = 16, .iterations = 8},
@@ -191,6 +209,20 @@ TEST(only_the_layout_can_help_where_most_of_each_sector_is_unused) {
     assert_int_equal(slow_access("two fields of sixteen")->fixes.count, 1);
 }
 
+TEST(a_recurrence_keeps_its_thread) {
+    static const struct made_up_kernel kernels[] = {
+        {{{4}, {128}},
+         {{"200*i + k + 1", STORE, .iterations = 199}, {"200*i + k", .iterations = 199}}},
+        {{{4}, {128}}, {{"200*i + k + 1", STORE, .iterations = 199}, {"200*i"}}},
+        {{{4}, {128}}, {{"200*i + 198 - k", STORE, .iterations = 199}, {"200*i + 199"}}},
+    };
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        const struct explanation *explanation = explain_kernel(&kernels[i]);
+        EACH_ITEM (fix, explanation->fixes)
+            assert_int_not_equal((*fix)->edit.kind, FIX_WARP_PER_ROW);
+    }
+}
+
 TEST(a_tree_gets_one_story) {
     const struct explanation *explanation =
         explain_kernel(&pair_named("a tree whose stride doubles")->slow);
@@ -234,6 +266,7 @@ int main(void) {
         cmocka_unit_test(the_first_fix_is_an_experts_and_its_prediction_holds),
         cmocka_unit_test(gaps_are_called_unused_only_if_nothing_uses_them),
         cmocka_unit_test(only_the_layout_can_help_where_most_of_each_sector_is_unused),
+        cmocka_unit_test(a_recurrence_keeps_its_thread),
         cmocka_unit_test(a_tree_gets_one_story),
         cmocka_unit_test(a_padding_names_the_access_that_it_harms),
         cmocka_unit_test(wide_broadcasts_are_told_of_paired_lanes),

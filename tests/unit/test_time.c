@@ -232,6 +232,8 @@ TEST(registers_bound_the_blocks_that_fill_the_gpu) {
     assert_int_equal(time_grid_fix(&slow).shape.grid[0], 132 * 8);
     slow.registers = 128;
     assert_int_equal(time_grid_fix(&slow).shape.grid[0], 132 * 2);
+    slow.has_recurrence = true;
+    assert_int_equal(time_grid_fix(&slow).change, GRID_KEEP);
 }
 
 TEST(large_blocks_without_a_loop_are_split) {

@@ -435,18 +435,14 @@ static void add_caveats(labelled_list *list, const struct advice *advice) {
         add_note(list, format("To get source lines, compile with %s.",
                               from_cupy ? "options=(\"-lineinfo\",)" : "nvcc -lineinfo"));
     if (recording->measured && isnan(advice->profile->time_ns))
-        add_note(
-            list,
-            "Without durations, changes are ranked by the traffic that they save, and some may "
-            "gain "
-            "no time. Durations need the GPU's counters: see `sectorlens doctor`.");
+        add_note(list,
+                 "Without durations, changes are ranked by the traffic that they save, and some "
+                 "may gain no time. Durations need the GPU's counters: see `sectorlens doctor`.");
     if (advice->inflated_share > INFLATED_SHARE)
-        add_note(
-            list,
-            format(
-                "%s of GPU time is in launches that read 7 µs or more too long, as they do around "
-                "graphs and filters, so brief kernels may gain more than is said.",
-                percent_text(advice->inflated_share)));
+        add_note(list,
+                 format("%s of GPU time is in launches that read 7 µs or more too long, as they do "
+                        "around graphs and filters, so brief kernels may gain more than is said.",
+                        percent_text(advice->inflated_share)));
     if (advice->uncalibrated)
         add_note(list, uncalibrated_text(advice->uncalibrated));
 }

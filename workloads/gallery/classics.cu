@@ -102,7 +102,8 @@ PAIR(dense_layer) {
     run.both(
         out, rows * n, [&](int i) { return product_of_inputs(i, depth, n); },
         LAUNCH(dense_layer_slow, dim3(rows / 16, n / 16), dim3(16, 16), in, weights, out, depth, n),
-        LAUNCH(dense_layer_fixed, dim3(n / 32, rows / 8), dim3(32, 8), in, weights, out, depth, n));
+        LAUNCH(dense_layer_fixed, dim3(n / 16, rows / 16), dim3(16, 16), in, weights, out, depth,
+               n));
 }
 
 __host__ __device__ inline float waves(float x) {

@@ -22,7 +22,7 @@ PAIR(rank_one) {
     run.both(
         a, m * n, [&](int i) { return input_at(i % m) * input_at(i / m); },
         LAUNCH(rank_one_slow, dim3(n / 32, m / 32), dim3(32, 32), a, x, y, m, n),
-        LAUNCH(rank_one_fixed, dim3(m / 16, n / 64), dim3(16, 64), a, x, y, m, n));
+        LAUNCH(rank_one_fixed, dim3(m / 32, n / 32), dim3(32, 32), a, x, y, m, n));
 }
 
 __host__ __device__ inline float orbit(int x, int y, int steps) {

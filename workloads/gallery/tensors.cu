@@ -83,6 +83,7 @@ __device__ inline void add_row_offset(double *table, const double *offset, int r
     if (row >= rows)
         return;
     const double added = offset[row];
+#pragma unroll(lanes == 1 ? 4 : 1) /* or a row's lanes part ways, by their numbers of rounds */
     for (int k = threadIdx.x % lanes; k < n; k += lanes)
         table[row * n + k] += added;
 }

@@ -50,7 +50,7 @@ struct edit {
 
     int64_t pitch, new_pitch, offset; /* in bytes */
     bool pitch_is_row;
-    uint32_t width; /* of a vector, or of the widest access to the array */
+    uint32_t width; /* of a vector, or of the widest access that a layout keeps whole */
     struct swizzle swizzle, old_swizzle;
 };
 

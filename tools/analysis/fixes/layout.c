@@ -53,24 +53,61 @@ static bool rule_is_close(const struct access *access) {
            fabs(ratio(ruled->cost, traced->cost) - 1) < 0.05;
 }
 
-struct prediction predict_layout(const struct draft *draft, const struct access *access,
-                                 layout *place) {
-    if (!access->verdict.sample || !is_changed(access->array, draft->target))
-        return unchanged(access);
-    const int64_t start = (int64_t)start_of(access, &draft->edit);
+bool can_split_to(const struct array *array, uint32_t width) {
+    EACH_ACCESS (access, array) {
+        const struct site_row *site = access->sum.site;
+        const bool splits = site->instruction == INSTRUCTION_PLAIN && site->op != OP_ATOMIC &&
+                            rule_is_close(access);
+        if (site->width < width || (site->width > width && !splits))
+            return false;
+    }
+    return true;
+}
+
+static expression new_address(const struct edit *edit, const struct access *access, layout *place,
+                              expression old) {
+    const int64_t start = (int64_t)start_of(access, edit);
     const int64_t new_start =
         access->sum.site->space == SPACE_GLOBAL ? start - start % NEW_ARRAY_ALIGNMENT : start;
-    const bool by_rule = rule_is_close(access);
-    const expression old = by_rule ? access->rule.pattern.address : variable(THREAD_X);
-    const expression moved =
-        offset_by(place(simplified(offset_by(old, -start)), &draft->edit, access), new_start);
-    if (!by_rule) {
+    return offset_by(place(simplified(offset_by(old, -start)), edit, access), new_start);
+}
+
+/* The compiler joins a thread's neighbouring elements into one access. A layout that parts them, or
+ * takes their alignment away, leaves an access for each. */
+static struct prediction predict_split(const struct edit *edit, const struct access *access,
+                                       layout *place) {
+    struct site_row site = *access->sum.site;
+    struct access element = *access;
+    struct site_totals totals = {0};
+    struct prediction prediction = unchanged(access);
+    site.width = edit->width;
+    element.sum.site = &site;
+    for (uint32_t offset = 0; offset < access->sum.site->width; offset += edit->width) {
+        struct pattern after = access->rule.pattern;
+        after.site.width = edit->width;
+        after.address = new_address(edit, &element, place, offset_by(after.address, offset));
+        prediction = predict_reordered(&element, &after);
+        totals_add(&totals, &prediction.totals, 1);
+    }
+    prediction.totals = totals;
+    return prediction;
+}
+
+struct prediction predict_layout(const struct draft *draft, const struct access *access,
+                                 layout *place) {
+    const struct edit *edit = &draft->edit;
+    if (!access->verdict.sample || !is_changed(access->array, draft->target))
+        return unchanged(access);
+    if (!rule_is_close(access)) {
+        const expression moved = new_address(edit, access, place, variable(THREAD_X));
         struct prediction prediction = predict_from_samples(access, move_sample, moved);
         prediction.totals.lanes = access->sum.totals.lanes;
         return prediction;
     }
+    if (edit->width && edit->width < access->sum.site->width)
+        return predict_split(edit, access, place);
     struct pattern after = access->rule.pattern;
-    after.address = moved;
+    after.address = new_address(edit, access, place, after.address);
     return predict_reordered(access, &after);
 }
 

@@ -74,6 +74,9 @@ typedef expression layout(expression offset, const struct edit *edit, const stru
 struct prediction predict_layout(const struct draft *draft, const struct access *access,
                                  layout *place);
 
+/* Whether the array's elements may be `width` bytes, with each wider access a run of them. */
+bool can_split_to(const struct array *array, uint32_t width);
+
 /* Layouts: rows of `new_pitch` bytes; and a row for each column, of `elements` elements. */
 expression with_new_pitch(expression offset, const struct edit *edit, const struct access *access);
 expression with_columns_as_rows(expression offset, const struct edit *edit,
@@ -89,6 +92,11 @@ void replace_source(expression replacements[VARIABLE_COUNT], source which, expre
 void propose_blocks(struct proposals *proposals, const struct explanation *explanation,
                     struct edit edit);
 struct prediction rewrite_axes(struct draft *draft, const struct access *access);
+
+bool is_innermost_loop(const struct rule *rule, const struct digit *digit);
+
+/* Whether a loop reads what an earlier round has written, as a running sum in place does. */
+bool has_recurrence(const struct explanation *explanation);
 
 /* Counts an access that a change of order touches, and that has no rule to judge it by. */
 struct prediction unjudged(struct draft *draft, const struct access *access);

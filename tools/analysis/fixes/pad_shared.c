@@ -25,14 +25,24 @@ static bool is_row(const struct array *array, int64_t pitch) {
     return false;
 }
 
-static void propose_pitch(struct proposals *proposals, const struct array *array, int64_t pitch) {
-    const int64_t unit = MAX(array->widest, BANK_BYTES);
-    for (int64_t padding = unit; pitch % unit == 0 && padding <= MIN(pitch / 2, MOST_PADDING);
-         padding *= 2)
+static void propose_keeping(struct proposals *proposals, const struct array *array, int64_t pitch,
+                            uint32_t width) {
+    const int64_t unit = MAX(width, BANK_BYTES);
+    const int64_t most = width < array->widest ? unit : MIN(pitch / 2, MOST_PADDING);
+    for (int64_t padding = unit; pitch % unit == 0 && padding <= most; padding *= 2)
         *APPEND(*proposals) = (struct edit){.pitch = pitch,
                                             .new_pitch = pitch + padding,
                                             .pitch_is_row = is_row(array, pitch),
-                                            .width = array->widest};
+                                            .width = width};
+}
+
+/* Paddings that keep every access whole go first. */
+static void propose_pitch(struct proposals *proposals, const struct access *target, int64_t pitch) {
+    const struct array *array = target->array;
+    const uint32_t width = target->sum.site->width;
+    propose_keeping(proposals, array, pitch, array->widest);
+    if (width < array->widest && width >= BANK_BYTES && can_split_to(array, width))
+        propose_keeping(proposals, array, pitch, width);
 }
 
 static void propose(struct proposals *proposals, const struct explanation *explanation,
@@ -43,10 +53,13 @@ static void propose(struct proposals *proposals, const struct explanation *expla
         (!stride && !target->rule.pattern.address))
         return;
     const bool by_rows = is_row(target->array, stride);
-    if (stride >= LEAST_ROW_BYTES || by_rows)
-        propose_pitch(proposals, target->array, stride);
+    const bool is_long = stride >= LEAST_ROW_BYTES || by_rows;
+    if (is_long)
+        propose_pitch(proposals, target, stride);
     if (stride != LINE_BYTES && stride && !by_rows)
-        propose_pitch(proposals, target->array, LINE_BYTES);
+        propose_pitch(proposals, target, LINE_BYTES);
+    if (!is_long && stride >= SECTOR_BYTES) /* it takes the most room, so it comes last */
+        propose_pitch(proposals, target, stride);
 }
 
 /* Padding does nothing for a copy that bypasses L1, so such a target goes through L1 instead. That

@@ -3,6 +3,7 @@
 #include "tools/analysis/fixes/method.h"
 
 #define MAX_BLOCK_THREADS 1024
+#define FURTHEST_RECURRENCE 3 /* rounds */
 
 bool uses_space(const struct explanation *explanation, enum space space) {
     EACH_ITEM (access, explanation->accesses)
@@ -15,6 +16,29 @@ bool has_gaps(const struct access *access) {
     const enum cause cause = access->verdict.cause;
     return access->sum.site->space == SPACE_GLOBAL &&
            (cause == CAUSE_STRIDED || cause == CAUSE_INTERLEAVED || cause == CAUSE_BLOCK_SHAPE);
+}
+
+bool is_innermost_loop(const struct rule *rule, const struct digit *digit) {
+    return digit_is_in_loop(rule, digit) && digit->divisor == 1;
+}
+
+/* The compiler may keep the last result in a register. Then only the first round's read shows, as
+ * a load whose range begins a step before the store's. */
+bool has_recurrence(const struct explanation *explanation) {
+    EACH_ITEM (store, explanation->accesses) {
+        const struct site_row *site = store->sum.site;
+        const struct digit *walk = finest_digit(&store->rule, is_innermost_loop);
+        if (site->op != OP_STORE || site->space != SPACE_GLOBAL || !walk || !walk->bytes)
+            continue;
+        EACH_ACCESS (load, store->array) {
+            const uint64_t distance = walk->bytes > 0 ? store->sum.lowest - load->sum.lowest
+                                                      : store->sum.highest - load->sum.highest;
+            const int64_t behind = (int64_t)distance / walk->bytes;
+            if (load->sum.site->op == OP_LOAD && behind > 0 && behind <= FURTHEST_RECURRENCE)
+                return true;
+        }
+    }
+    return false;
 }
 
 struct prediction unjudged(struct draft *draft, const struct access *access) {

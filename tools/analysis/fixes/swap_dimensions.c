@@ -49,18 +49,25 @@ static struct digit as_flat_digit(const struct draft *draft, const struct patter
                volume(pattern->shape.block) == pattern->shape.block[0]) {
         digit.source = THREAD_NUMBER;
     } else if (digit.source == ITERATION) {
-        /* Another access may run more or less often in each round of the outer loop. One that runs
-         * just once has the inner loop's results, which are laid out anew. */
+        /* Another access may run more or less often in each round of the outer loop. */
         const int64_t rounds = howmany(rule->pattern.iterations, digit.divisor);
         digit.source = strides_by_block(rule) ? BLOCK_STRIDE : GRID_STRIDE;
         digit.divisor = source_size(digit.source, &pattern->shape, pattern->iterations / rounds);
-        const bool has_results = pattern->iterations == rounds;
-        digit.size = pattern->iterations % rounds || has_results ? 0 : digit.size;
+        digit.size = pattern->iterations % rounds ? 0 : digit.size;
     } else if (digit.source == THREAD_X ||
                (digit.source >= GRID_STRIDE && pattern->iterations != rule->pattern.iterations)) {
         digit.size = 0;
     }
     return digit;
+}
+
+/* Whether the access runs just once in each round of the outer loop, and is in order as it is. It
+ * then has the inner loop's results, which are laid out anew. */
+static bool has_results(const struct draft *draft, const struct access *access) {
+    const struct digit *digit = &draft->edit.digit;
+    const int64_t rounds = howmany(draft->target->rule.pattern.iterations, digit->divisor);
+    return digit->source == ITERATION && access->rule.pattern.iterations == rounds &&
+           !has_gaps(access);
 }
 
 /* The new index v has the digit lowest, then all that was below it. So the old index is
@@ -70,7 +77,7 @@ static struct prediction rewrite_split(struct draft *draft, const struct access 
     if (!after.address || (draft->edit.reduces && access->sum.site->space == SPACE_SHARED))
         return unjudged(draft, access);
     const struct digit digit = as_flat_digit(draft, &after);
-    if (!digit.size)
+    if (!digit.size || has_results(draft, access))
         return unchanged(access);
     const int64_t both = digit.divisor * digit.size;
     const expression index = source_value(digit.source, &after.shape, after.iterations);

@@ -23,7 +23,6 @@ static int64_t rows_of(const struct access *access, const struct digit *across) 
 
 static void propose(struct proposals *proposals, const struct explanation *explanation,
                     const struct access *target) {
-
     const struct verdict *verdict = &target->verdict;
     const struct rule *rule = &target->rule;
     const bool is_matrix = verdict->cause == CAUSE_BANK_CONFLICT || verdict->other_axis ||
@@ -31,14 +30,15 @@ static void propose(struct proposals *proposals, const struct explanation *expla
                            verdict->gaps == GAPS_OTHER_THREADS;
     if (!is_matrix || transposes(explanation) || !rule_is_plain(rule) ||
         verdict->stride <= target->sum.site->width ||
-        target->array->widest != target->sum.site->width ||
+        !can_split_to(target->array, target->sum.site->width) ||
         target->sum.site->instruction == INSTRUCTION_MATRIX)
         return;
     for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
          digit++)
         if (digit->bytes == verdict->stride && digit_is_in_lanes(rule, digit))
-            *APPEND(*proposals) =
-                (struct edit){.pitch = verdict->stride, .elements = rows_of(target, digit)};
+            *APPEND(*proposals) = (struct edit){.pitch = verdict->stride,
+                                                .elements = rows_of(target, digit),
+                                                .width = target->sum.site->width};
 }
 
 static struct prediction rewrite(struct draft *draft, const struct access *access) {

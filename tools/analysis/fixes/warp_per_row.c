@@ -5,13 +5,7 @@
 
 #define LEAST_ROW 4
 #define LONGEST_CHUNK 16 /* a thread that takes more elements probably has a row of the problem */
-#define FURTHEST_RECURRENCE 3
-
 #define FULL_GPU_THREADS 270000 /* as many as a large GPU holds at once */
-
-static bool is_innermost_loop(const struct rule *rule, const struct digit *digit) {
-    return digit_is_in_loop(rule, digit) && digit->divisor == 1;
-}
 
 static bool walks_a_row(const struct access *access) {
     const struct digit *walk = finest_digit(&access->rule, is_innermost_loop);
@@ -37,22 +31,6 @@ static bool needs_reduction(const struct explanation *explanation) {
                 return true;
     }
     return !writes_rows(explanation);
-}
-
-/* Whether the loop reads what an earlier round has written, as a running sum in place does. */
-static bool is_a_recurrence(const struct explanation *explanation) {
-    EACH_ITEM (store, explanation->accesses) {
-        if (store->sum.site->op != OP_STORE || !walks_a_row(store))
-            continue;
-        const int64_t step = finest_digit(&store->rule, is_innermost_loop)->bytes;
-        EACH_ACCESS (load, store->array) {
-            const int64_t behind = (store->rule.origin - load->rule.origin) / step;
-            if (load->sum.site->op == OP_LOAD && rule_is_plain(&load->rule) && behind > 0 &&
-                behind <= FURTHEST_RECURRENCE)
-                return true;
-        }
-    }
-    return false;
 }
 
 /* False for a window, which other threads' windows overlap. */
@@ -83,7 +61,7 @@ static void propose(struct proposals *proposals, const struct explanation *expla
     const struct rule *rule = &target->rule;
     const struct digit *walk = finest_digit(rule, is_innermost_loop);
     if (!has_gaps(target) || !walks_a_row(target) || target->is_fields || !is_own_row(rule, walk) ||
-        is_a_recurrence(explanation))
+        has_recurrence(explanation))
         return;
     const double threads = (double)volume(shape->grid) * (double)volume(shape->block);
     const double length =
@@ -107,9 +85,26 @@ static int64_t row_length(const struct draft *draft, const struct access *access
     const int64_t length = draft->edit.digit.size;
     if (draft->target->rule.ragged)
         return 2 * access->sum.totals.lanes > draft->target->sum.totals.lanes ? iterations : 1;
+    if (iterations * length == draft->target->rule.pattern.iterations)
+        return 1;
     if (iterations % length == 0)
         return length;
     return 2 * iterations > length && !access->straight ? iterations : 1;
+}
+
+static bool has_loop_of(const struct rule *rule, int64_t iterations) {
+    for (const struct digit *digit = rule->digits; digit < rule->digits + rule->digit_count;
+         digit++)
+        if (digit->source == ITERATION &&
+            (digit->divisor == iterations || digit->divisor * digit->size == iterations))
+            return true;
+    return false;
+}
+
+/* How often the access runs for one element of the row: more than once in a loop of its own. */
+static int64_t inner_iterations(const struct rule *rule, int64_t length) {
+    const int64_t inner = rule->pattern.iterations / length;
+    return inner > 1 && has_loop_of(rule, inner) && !has_loop_of(rule, length) ? inner : 1;
 }
 
 /* A gather inside the loop keeps its sectors, and is made in as many requests as the row. */
@@ -135,10 +130,13 @@ static struct prediction rewrite(struct draft *draft, const struct access *acces
         return without_rule(draft, access);
     const int64_t length = row_length(draft, access);
     const int64_t rounds = howmany(length, lanes);
-    const expression element = plus(times(modulo(variable(ITERATION), rounds), lanes), lane);
+    const int64_t inner = inner_iterations(&access->rule, length);
+    const expression round = over(variable(ITERATION), inner);
+    const expression element = plus(times(modulo(round, rounds), lanes), lane);
+    const expression old_round = plus(element, times(over(round, rounds), length));
     replace_source(replacements, GLOBAL_X, over(variable(GLOBAL_X), lanes), &after);
     if (length > 1)
-        replacements[ITERATION] = plus(element, times(over(variable(ITERATION), rounds), length));
+        replacements[ITERATION] = plus(times(old_round, inner), modulo(variable(ITERATION), inner));
     pattern_substitute(&after, replacements);
     after.shape = draft->shape;
     if (length > 1) {

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/analysis/fixes/method.h"
 #include "tools/analysis/time/average.h"
 
 #define CLEARLY_FASTER 1.25 /* beyond the model's usual error */
@@ -195,6 +196,7 @@ void predict_gains(struct kernel *kernel) {
     struct kernel_time *time = kernel->time;
     EACH_ITEM (fix, kernel->explanation->fixes)
         add_gain(kernel, (struct gain){.fix = *fix, .site = (*fix)->target->sum.site});
+    time->launch.has_recurrence = has_recurrence(kernel->explanation);
     time->grid = time_grid_fix(&time->launch);
     if (time->grid.change != GRID_KEEP)
         add_gain(kernel, (struct gain){.grid = &time->grid, .site = time->grid.site});

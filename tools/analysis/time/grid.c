@@ -174,7 +174,7 @@ struct grid_fix time_grid_fix(const struct timed_launch *launch) {
     const double filling = machine.multiprocessors * resident_blocks(&machine, launch, shape);
     const double sharing = fmin(filling, accesses.blocks * floor(fix.rounds));
     const double least_growth = rereads(busiest) ? 4 : 2;
-    if (sharing >= least_growth * accesses.blocks &&
+    if (!launch->has_recurrence && sharing >= least_growth * accesses.blocks &&
         try_shape(&fix, launch, flat_shape(sharing, threads),
                   rereads(busiest) ? CLEAR_GAIN : PAYING_SPEEDUP))
         return fix;

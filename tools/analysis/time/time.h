@@ -29,6 +29,7 @@ struct timed_launch {
     double figures[FIGURE_COUNT];    /* a launch's; best the median duration and mean counts */
     int64_t registers, local_bytes, shared_bytes; /* as in launch_row; may be UNKNOWN */
     const struct time_constants *constants;       /* NULL, except to try others than Hopper's */
+    bool has_recurrence;                          /* so that its loop cannot be shared out */
 };
 
 /* A figure that cannot be worked out is NaN. */
