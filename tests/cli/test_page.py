@@ -110,6 +110,15 @@ class Tests:
             ],
         )
 
+    def test_a_kernel_and_a_line_bring_their_lanes_into_sight(self):
+        self.open("patterns")
+        self.page.click(NAMES, "transpose_tile")
+        self.assertEqual(self.page.each("#kernel h2", IN_SIGHT), [True])
+        self.page.resize(WIDTH, 500)
+        self.addCleanup(self.page.resize, WIDTH, HEIGHT)
+        self.page.click(".listing a", "shared load")
+        self.assertEqual(self.page.each(".lanes", IN_SIGHT), [True, True])
+
     def test_a_kernel_shows_its_source_limiter_and_traffic(self):
         self.open("tutorial-before")
         self.assertIn("limited by L2", self.text("#kernel dd.time"))
@@ -226,6 +235,34 @@ class Tests:
         self.assertEqual(self.page.each("tr.group", cells), groups)
         self.assertEqual(self.text("#kernel dd.range"), "forward")
 
+    def test_launches_are_grouped_by_origin_and_operator(self):
+        database = self.database([copy(duration=each) for each in (500, 300, 200)], "counters")
+        for sql in (
+            "INSERT INTO host_frames (id, language, file, line) "
+            "VALUES (1, 'python', 'a.py', 5), (2, 'python', 'a.py', 6), (3, 'python', 'a.py', 7)",
+            "INSERT INTO stacks (id, origin_id, operator) "
+            "VALUES (1, 1, 'aten::add'), (2, 2, 'aten::mul'), (3, 3, 'aten::mul')",
+            f"UPDATE launches SET stack_id = id - {simulated.RUN}",
+        ):
+            simulated.change(database, sql)
+        self.open(database, "--group-by", "operator")
+        shares = "`${node.cells[0].textContent} ${node.cells[3].textContent}`"
+        self.assertEqual(
+            self.page.each("tr.group", shares), ["from aten::add 50%", "from aten::mul 50%"]
+        )
+        self.page.choose("#group", "origin")
+        self.page.reload()
+        self.assertEqual(
+            self.page.each("tr.group", shares),
+            [
+                "from aten::add at a.py:5 50%",
+                "from aten::mul at a.py:6 30%",
+                "from aten::mul at a.py:7 20%",
+            ],
+        )
+        self.page.click("#kernels tr:last-child .name")
+        self.assertEqual(self.text("#kernel dd.from"), "aten::mul at a.py:7")
+
     def test_a_long_table_grows_as_it_is_scrolled(self):
         kernels = [Kernel(f"kernel{i}", [], duration=9000 - i) for i in range(700)]
         self.open(self.database(kernels, "counters"))
@@ -257,7 +294,9 @@ class Tests:
         self.open(self.database([wide]))
         self.assertEqual(self.page.texts(".warp h4")[0], "Now: 8 wavefronts, where 4 would do")
         self.page.point(".lane", "13")
-        self.assertRegex(self.page.texts(".readout")[0], "Lane 13.* 16 bytes .*banks 8–11, row 4")
+        self.assertRegex(
+            self.page.texts(".readout")[0], "Lane 13.* 16 bytes .*banks 8–11, wavefront 4"
+        )
         strips = self.page.each(".warp:first-child .strip", BOX)
         [piece] = self.page.each(".warp:first-child .piece.lit", BOX)
         left, top, width = strips[3]

@@ -364,7 +364,7 @@ static const char *standing_text(const struct advice *advice, enum standing stan
     case STANDING_BLIND:
         return format("%s, where the trace misses some of the traffic.", what);
     default:
-        return format("%s, beyond the worst few hundred; --all examines these too.", what);
+        return format("%s, beyond the worst few hundred; advise --all examines these too.", what);
     }
 }
 

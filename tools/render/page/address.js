@@ -5,6 +5,11 @@ import { make } from "page/dom.js";
 // To choose one of these is to give up those after it.
 const NESTED = ["kernel", "line", "access", "fix"];
 
+// How far a move scrolls to the section that `at` names.
+export const STAY = "stay";
+export const GLIMPSE = "glimpse"; // only as far as it takes to see the outcome
+export const ENTER = "enter"; // to its top, and the focus moves there
+
 let show = () => {};
 
 export function place() {
@@ -23,7 +28,7 @@ function fragmentWith(changes) {
 // For small steps, such as a typed letter, which Back should not have to undo one by one.
 export function amend(changes) {
   history.replaceState(history.state, "", fragmentWith(changes));
-  show({ reveal: false });
+  show(STAY);
 }
 
 // Writes down what is shown, where that is not what the URL asked for.
@@ -31,14 +36,14 @@ export function correct(changes) {
   history.replaceState(history.state, "", fragmentWith(changes));
 }
 
-export function go(changes, { reveal }) {
+export function go(changes, scroll) {
   history.replaceState({ scroll: scrollY }, "");
   history.pushState(null, "", fragmentWith(changes));
-  show({ reveal });
+  show(scroll);
 }
 
-// With `reveal`, following it also scrolls to its section and moves the focus there.
-export function leadTo(node, changes, { reveal }) {
+// The link is renewed before use, so that copying it keeps the search and the order of the moment.
+export function leadTo(node, changes, scroll) {
   const renew = () => {
     node.href = fragmentWith(changes);
   };
@@ -50,18 +55,18 @@ export function leadTo(node, changes, { reveal }) {
     onclick(event) {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
-      go(changes, { reveal });
+      go(changes, scroll);
     },
   });
 }
 
 export function jump(what, changes, ...children) {
-  return leadTo(make(what, children), changes, { reveal: true });
+  return leadTo(make(what, children), changes, ENTER);
 }
 
-// One of several, whose outcome is in sight already.
-export function choice(key, changes, ...children) {
-  const link = leadTo(make("a", children), changes, { reveal: false });
+// One of several, told apart by `key`.
+export function choice(key, changes, text, scroll = GLIMPSE) {
+  const link = leadTo(make("a", text), changes, scroll);
   link.dataset.key = key;
   return link;
 }
@@ -73,7 +78,7 @@ export function followQuietly(link) {
 // Calls `shower` now, and whenever the place changes.
 export function watchPlace(shower) {
   const arrive = () => {
-    show({ reveal: true });
+    show(ENTER);
     if (history.state) scrollTo(0, history.state.scroll);
   };
   show = shower;

@@ -118,6 +118,7 @@ static void put_access(struct json *json, const struct line_part *part) {
     add_row(&rows, "Check", line_check(site->line));
     json_open(json, NULL, '{');
     put_id(json, "id", (uint64_t)site->row->id);
+    json_text(json, "kind", site_kind(site->row));
     json_text(json, "title", format("%s at offset 0x%x", site_kind(site->row), site->row->pc));
     json_text(json, "cause", words.cause_text);
     put_labelled(json, "rows", &rows);
@@ -141,7 +142,6 @@ static void put_line(struct json *json, const void *context, size_t index) {
     put_id(json, "id", (uint64_t)line->row->id);
     put_clipped(json, "place", line->row->file ? site_place(line->row) : NULL);
     put_clipped(json, "source", line->row->source);
-    json_text(json, "kind", site_kind(line->row));
     json_open(json, "accesses", '[');
     EACH_ITEM (part, parts) {
         const size_t place = (size_t)(part - parts.items);

@@ -5,8 +5,16 @@ import { warpsSideBySide } from "page/warp.js";
 
 export const NOT_SAMPLED = "No request was sampled here.";
 
-export function lineTitle(line) {
-  return make("h3", line.place, " ", make("code", line.source), " ", make("span.quiet", line.kind));
+function lineTitle(line, access) {
+  if (!line.place) return make("h3", access.title);
+  return make(
+    "h3",
+    line.place,
+    " ",
+    make("code", line.source),
+    " ",
+    make("span.quiet", access.kind),
+  );
 }
 
 // Links to each of `items`, if there is more than one.
@@ -26,7 +34,7 @@ export function lineDetail(line, place) {
   const sides = [{ title: "Now", warp: access.warp, absence: NOT_SAMPLED, rows: access.rows }];
   if (fix) sides.push({ title: "Predicted", warp: fix.warp, absence: fix.no_warp, rows: fix.rows });
   return [
-    lineTitle(line),
+    lineTitle(line, access),
     switcher("Access", line.accesses, access, (each) =>
       choice(each.id, { line: line.id, access: each.id, at: "lanes" }, each.title),
     ),

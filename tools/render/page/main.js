@@ -1,5 +1,5 @@
 // Puts the page together, and keeps it in step with the URL.
-import { correct, go, leadTo, place, watchPlace } from "page/address.js";
+import { correct, ENTER, GLIMPSE, go, leadTo, place, watchPlace } from "page/address.js";
 import { summary } from "page/changes.js";
 import { diffSummary, pairView } from "page/diff.js";
 import { aside, byId, fill } from "page/dom.js";
@@ -39,7 +39,7 @@ function showKernel(id, now) {
   links.find((link) => link.dataset.key === focusedKey)?.focus({ preventScroll: true });
 }
 
-function revealSection(name) {
+function enterSection(name) {
   if (!Object.hasOwn(ENTRIES, name)) {
     scrollTo(0, 0);
     return;
@@ -49,27 +49,28 @@ function revealSection(name) {
   (section.querySelector(ENTRIES[name]) ?? section).focus({ preventScroll: true });
 }
 
-function show({ reveal }) {
+function show(scroll) {
   const asked = place();
   const row = table.show(asked, details.has(asked.kernel));
   if (asked.kernel && row && ![row.id, row.detail].includes(asked.kernel))
     correct({ kernel: row.id });
   showKernel(row?.detail, place());
   for (const link of sectionLinks) link.hidden = !byId(link.dataset.to)?.offsetHeight;
-  if (reveal) revealSection(asked.at);
+  if (scroll === ENTER) enterSection(asked.at);
+  if (scroll === GLIMPSE) document.querySelector(".lanes")?.scrollIntoView({ block: "nearest" });
 }
 
 function onKey(event) {
   const isTyping = event.target.matches("input, select");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !KEYS[event.key]) return;
   event.preventDefault();
-  go({ at: KEYS[event.key] }, { reveal: true });
+  go({ at: KEYS[event.key] }, ENTER);
 }
 
 document.title = `sectorlens: ${data.recording.command}`;
 fill(byId("top"), isDiff ? diffSummary(data) : summary(data));
 fill(byId("kernels"), table.parts());
 byId("kernels").hidden = byId("kernel").hidden = !data.rows.length;
-for (const link of sectionLinks) leadTo(link, { at: link.dataset.to }, { reveal: true });
+for (const link of sectionLinks) leadTo(link, { at: link.dataset.to }, ENTER);
 addEventListener("keydown", onKey);
 watchPlace(show);

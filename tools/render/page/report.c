@@ -178,16 +178,23 @@ static void put_detail(struct json *json, const void *context, size_t index) {
     free(source.items);
 }
 
-/* The kernels that have a change come first, whatever the table is sorted by. */
+static void add_once(kernel_set *kernels, struct map *seen, const struct kernel *kernel) {
+    const size_t before = seen->count;
+    if (!map_obtain(seen, kernel->recorded->key, sizeof(uint64_t)))
+        die("out of memory");
+    if (seen->count > before)
+        *APPEND(*kernels) = kernel;
+}
+
+/* The kernels that the changes lead to come first, whatever the table is sorted by. */
 static void put_details(struct json *json, const struct report_page *page) {
-    const struct profile *profile = page->advice->profile;
     struct details details = {.page = page};
-    EACH_ITEM (kernel, profile->kernels)
-        if ((*kernel)->advised)
-            *APPEND(details.kernels) = *kernel;
-    EACH_ITEM (kernel, profile->kernels)
-        if (!(*kernel)->advised)
-            *APPEND(details.kernels) = *kernel;
+    struct map seen = {0};
+    EACH_ITEM (change, page->advice->changes)
+        add_once(&details.kernels, &seen, change->served.items->kernel);
+    EACH_ITEM (kernel, page->advice->profile->kernels)
+        add_once(&details.kernels, &seen, *kernel);
+    map_clear(&seen, free);
     put_list(json, &(struct item_list){.key = "details",
                                        .noun = "kernel's detail",
                                        .count = details.kernels.count,

@@ -1,8 +1,8 @@
 // The table of kernels: searching, sorting and grouping.
-import { amend, choice, followQuietly, go } from "page/address.js";
+import { amend, choice, ENTER, followQuietly, go, STAY } from "page/address.js";
 import { aside, fill, linkedRow, make, markChosen, stepThroughLinks } from "page/dom.js";
 
-const ROWS_AT_A_TIME = 200;
+const ROWS_AT_A_TIME = 80;
 const NAME = "name";
 
 // Each word may stand anywhere in what the row shows, or in the kernel's whole name.
@@ -51,7 +51,7 @@ function sortHeading(column, key, isFigure, sort) {
   const next = cycle[(step + 1) % cycle.length];
   const button = make(
     "button",
-    { id: `sort-${key}`, onclick: () => go({ sort: next, at: "kernels" }, { reveal: false }) },
+    { id: `sort-${key}`, onclick: () => go({ sort: next, at: "kernels" }, STAY) },
     make("span", column.title),
     column.note && make("small", column.note),
   );
@@ -69,7 +69,7 @@ function cellsOf(item, columns) {
 }
 
 function kernelRow(row, columns) {
-  const link = choice(row.id, { kernel: row.id, at: "kernel" }, row.name);
+  const link = choice(row.id, { kernel: row.id, at: "kernel" }, row.name, ENTER);
   link.className = "name";
   return linkedRow("tr", make("td", link, make("small", row.about)), cellsOf(row, columns));
 }
@@ -95,7 +95,7 @@ export class KernelTable {
       make("option", { value: "kernel" }, "nothing"),
       this.groupings.map((grouping) => make("option", { value: grouping.key }, grouping.title)),
     );
-    this.grouper.onchange = () => go({ group: this.grouper.value, at: "kernels" }, {});
+    this.grouper.onchange = () => go({ group: this.grouper.value, at: "kernels" }, STAY);
     this.count = make("span.quiet", { id: "count", role: "status" });
     this.box = stepThroughLinks(make("div.box"), followQuietly);
     this.box.onscroll = () => {

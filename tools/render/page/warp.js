@@ -40,7 +40,7 @@ function bankText(warp, lane) {
   const [piece] = piecesOf(warp, lane);
   const first = piece.column / WORD_BYTES;
   const last = first + piece.bytes / WORD_BYTES - 1;
-  return `${last > first ? `banks ${first}–${last}` : `bank ${first}`}, row ${piece.row + 1}`;
+  return `${last > first ? `banks ${first}–${last}` : `bank ${first}`}, wavefront ${piece.row + 1}`;
 }
 
 function laneText(warp, lane) {
@@ -102,9 +102,9 @@ function drawMemory(warp, nodesOfLane) {
 }
 
 function whereText(warp) {
-  if (!warp.block) return "One typical request. Offsets are from its first line.";
-  const start = warp.base ?? "its first line";
-  return `One request, by warp ${warp.number} of block (${warp.block.join(", ")}). Offsets are from ${start}.`;
+  if (!warp.block) return "One typical request. +0 is the start of its first line.";
+  const start = warp.base ?? "the start of its first line";
+  return `One request, by warp ${warp.number} of block (${warp.block.join(", ")}). +0 is ${start}.`;
 }
 
 // The lanes are one stop for Tab, and the arrow keys move among them.
