@@ -242,7 +242,7 @@ class Tests:
             "VALUES (1, 'python', 'a.py', 5), (2, 'python', 'a.py', 6), (3, 'python', 'a.py', 7)",
             "INSERT INTO stacks (id, origin_id, operator) "
             "VALUES (1, 1, 'aten::add'), (2, 2, 'aten::mul'), (3, 3, 'aten::mul')",
-            f"UPDATE launches SET stack_id = id - {simulated.RUN}",
+            f"UPDATE launches SET stack_id = id - {support.IDS_PER_RUN}",
         ):
             simulated.change(database, sql)
         self.open(database, "--group-by", "operator")
