@@ -69,7 +69,7 @@ class Tests:
         ]
 
     def test_it_opens_with_the_changes_that_advise_gives(self):
-        for name in ("patterns", "pytorch-train"):
+        for name in ("patterns", "pytorch-planted", "pytorch-train"):
             advice = support.document("advise", self.open(name))
             self.assertEqual(self.text("h1"), advice["summary"])
             self.assertEqual(
@@ -109,6 +109,33 @@ class Tests:
                 "Lane 9: 4 bytes at +36, in the sector at +32.",
             ],
         )
+
+    def test_a_change_in_python_leads_to_its_kernel(self):
+        self.open("pytorch-planted")
+        self.page.click(".place", "planted.py:24")
+        self.assertRegex(self.text("#kernel dd.from"), r"aten::add at planted.py:24 .*b\.t\(\)")
+        self.assertEqual(self.page.each("#kernel h2", IN_SIGHT), [True])
+        self.assertRegex(self.text(".warp h4"), "^Now: 32 sectors")
+
+    def test_a_held_key_walks_the_whole_table(self):
+        self.open("gallery")
+        self.page.press("/", "Enter")
+        self.page.evaluate(
+            "Array.from({ length: 300 }, () => document.activeElement.dispatchEvent("
+            "new KeyboardEvent('keydown', { key: 'ArrowDown', bubbles: true })))"
+        )
+        names = self.page.texts(NAMES)
+        self.assertEqual((len(names), self.text("#kernel h2")), (232, names[-1]))
+        self.page.wait_for("location.hash.includes(document.activeElement.dataset.key)")
+
+    def test_every_change_of_the_gallery_can_be_followed(self):
+        self.open("gallery")
+        titles = self.page.each(
+            ".place",
+            "(node.click(), [node.textContent, document.querySelector('#lanes h3').textContent])",
+        )
+        self.assertGreater(len(titles), 100)
+        self.assertEqual([each for each in titles if not each[1].startswith(f"{each[0]} ")], [])
 
     def test_a_kernel_and_a_line_bring_their_lanes_into_sight(self):
         self.open("patterns")
@@ -199,6 +226,7 @@ class Tests:
         self.page.press("/", *"TILE")
         self.assertEqual(self.page.texts(NAMES), ["transpose_tile"])
         self.assertEqual(self.text("#kernel h2"), "transpose_tile")
+        self.page.wait_for("location.hash.includes('TILE')")
         self.page.reload()
         self.assertEqual(self.page.texts(NAMES), ["transpose_tile"])
         self.page.click("#search")
@@ -307,7 +335,7 @@ class Tests:
         )
 
     def test_nothing_is_clipped(self):
-        for name in ("pytorch-train", "patterns", "merge_sort-overrun"):
+        for name in ("gallery", "pytorch-planted", "pytorch-train", "merge_sort-overrun"):
             self.open(name)
             self.assertEqual(set(self.page.each("html, .box, td, th, dd, h3", IS_CLIPPED)), {False})
 

@@ -9,7 +9,7 @@ import support
 from simulated import Kernel, Site, copy
 
 MOST_BYTES = 5_000_000
-TRACED = ("patterns", "pytorch-train", "pytorch-matmul", "tutorial-before", "merge_sort-overrun")
+TRACED = ("gallery", "patterns", "pytorch-planted", "pytorch-train", "merge_sort-overrun")
 
 
 def accesses_of(data):
@@ -46,21 +46,19 @@ class PageData(simulated.Case):
                     offered = [f["advice"] for f in access["fixes"] if f["kind"] == target["fix"]]
                 self.assertIn(change["rows"][0], [rows[0] for rows in offered], change)
                 followed += 1
-        self.assertGreater(followed, 15)
+        self.assertGreater(followed, 100)
 
     def test_a_predicted_warp_costs_what_is_predicted(self):
-        """Where the prediction is exact, and all of its requests could be alike."""
-        kinds = set()
-        for name in TRACED:
-            for access in accesses_of(self.real(name)):
-                for fix in access["fixes"]:
-                    found = re.match(
-                        r"(\d+) \D+(\d+ lines? )?per request \(predicted\)", fix["rows"][0][1]
-                    )
-                    if found and "warp" in fix:
-                        self.assertEqual(first_number(fix["warp"]["cost"]), int(found[1]), fix)
-                        kinds.add(fix["kind"])
-        self.assertLessEqual({"swap_dimensions", "shared_tile", "pad_shared", "pad_pitch"}, kinds)
+        """The prediction is a mean over unlike requests, so a few may be further off."""
+        near, kinds = [], set()
+        for access in accesses_of(self.real("gallery")):
+            for fix in access["fixes"]:
+                if "warp" in fix:
+                    drawn, mean = first_number(fix["warp"]["cost"]), first_number(fix["rows"][0][1])
+                    near.append(abs(drawn - mean) <= 0.25 * mean)
+                    kinds.add(fix["kind"])
+        self.assertGreater(sum(near) / len(near), 0.95)
+        self.assertGreaterEqual(len(kinds), 14)
 
     def test_a_wavefront_uses_a_bank_once(self):
         widths = set()

@@ -66,11 +66,14 @@ const char *request_text(const struct site_row *site, const struct sample_row *s
     return cost;
 }
 
-const char *wavefronts_note(const struct site_row *site, const struct sample_row *sample) {
+const char *drawing_note(const struct site_row *site, const struct sample_row *sample) {
+    const struct site_totals totals = warp_footprint(site, sample->address, sample->active);
+    if (site->space == SPACE_GLOBAL && site->op == OP_ATOMIC &&
+        totals.bytes < totals.lanes * site->width)
+        return "Atomics on one address take turns, and each turn counts its sectors again.";
     if (site->space != SPACE_SHARED)
         return NULL;
-    const int64_t cost = warp_footprint(site, sample->address, sample->active).cost;
-    const bool as_drawn = cost == wavefronts_of(site, sample).count;
+    const bool as_drawn = totals.cost == wavefronts_of(site, sample).count;
     if (site->instruction == INSTRUCTION_BYPASS && !as_drawn)
         return "A copy that bypasses L1 pays for the lines that it writes, whatever their banks.";
     if (site->width <= BANK_BYTES)

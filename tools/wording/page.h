@@ -19,8 +19,8 @@ struct next_step recording_next_step(const struct profile *profile);
 /* "8 sectors in 8 lines, where 4 would do." */
 const char *request_text(const struct site_row *site, const struct sample_row *sample);
 
-/* Why a shared request takes another number of wavefronts than its banks show. May be NULL. */
-const char *wavefronts_note(const struct site_row *site, const struct sample_row *sample);
+/* What a request's drawing does not show of its cost. May be NULL. */
+const char *drawing_note(const struct site_row *site, const struct sample_row *sample);
 
 /* What stands for the warp after a fix that gives none to draw. */
 const char *no_warp_text(const struct site_totals *after);

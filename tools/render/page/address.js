@@ -10,10 +10,15 @@ export const STAY = "stay";
 export const GLIMPSE = "glimpse"; // only as far as it takes to see the outcome
 export const ENTER = "enter"; // to its top, and the focus moves there
 
+// Browsers ignore a page that writes its URL as often as a held key repeats. So the place is kept
+// here, and small steps reach the URL once they pause.
+const PAUSE_MS = 100;
+let fragment = location.hash;
+let pending;
 let show = () => {};
 
 export function place() {
-  return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  return Object.fromEntries(new URLSearchParams(fragment.slice(1)));
 }
 
 // A value of null removes its key.
@@ -25,20 +30,28 @@ function fragmentWith(changes) {
   return `#${new URLSearchParams(entries)}`;
 }
 
+function writeDown(state) {
+  clearTimeout(pending);
+  history.replaceState(state, "", fragment);
+}
+
+// Changes the place without showing it, as when what is shown is not what the URL asked for.
+export function correct(changes) {
+  fragment = fragmentWith(changes);
+  clearTimeout(pending);
+  pending = setTimeout(() => writeDown(history.state), PAUSE_MS);
+}
+
 // For small steps, such as a typed letter, which Back should not have to undo one by one.
 export function amend(changes) {
-  history.replaceState(history.state, "", fragmentWith(changes));
+  correct(changes);
   show(STAY);
 }
 
-// Writes down what is shown, where that is not what the URL asked for.
-export function correct(changes) {
-  history.replaceState(history.state, "", fragmentWith(changes));
-}
-
 export function go(changes, scroll) {
-  history.replaceState({ scroll: scrollY }, "");
-  history.pushState(null, "", fragmentWith(changes));
+  writeDown({ scroll: scrollY });
+  fragment = fragmentWith(changes);
+  history.pushState(null, "", fragment);
   show(scroll);
 }
 
@@ -78,12 +91,14 @@ export function followQuietly(link) {
 // Calls `shower` now, and whenever the place changes.
 export function watchPlace(shower) {
   const arrive = () => {
+    clearTimeout(pending);
+    fragment = location.hash;
     show(ENTER);
     if (history.state) scrollTo(0, history.state.scroll);
   };
   show = shower;
   history.scrollRestoration = "manual";
   addEventListener("popstate", arrive);
-  addEventListener("beforeunload", () => history.replaceState({ scroll: scrollY }, ""));
+  addEventListener("beforeunload", () => writeDown({ scroll: scrollY }));
   arrive();
 }

@@ -41,7 +41,7 @@ static void put_request(struct json *json, const struct site_row *site,
     json_text(json, "space", space_names[site->space]);
     json_count(json, "width", site->width);
     json_text(json, "cost", request_text(site, sample));
-    json_text(json, "note", wavefronts_note(site, sample));
+    json_text(json, "note", drawing_note(site, sample));
     EACH_LANE (lane, sample->active)
         values[lane] = (int64_t)(place_of(site, sample, lane) - start);
     put_lane_values(json, "offsets", sample->active, values);
