@@ -75,7 +75,7 @@ const char *drawing_note(const struct site_row *site, const struct sample_row *s
         return NULL;
     const bool as_drawn = totals.cost == wavefronts_of(site, sample).count;
     if (site->instruction == INSTRUCTION_BYPASS && !as_drawn)
-        return "A copy that bypasses L1 pays for the lines that it writes, whatever their banks.";
+        return "A copy that bypasses L1 pays for its routes from line to line, not for banks.";
     if (site->width <= BANK_BYTES)
         return NULL;
     return format("Lanes this wide are served %u at a time%s.", lanes_per_phase(site->width),
