@@ -98,6 +98,11 @@ sqlite3 *database_open_for_reading(const char *path, struct error *error) {
     int status = open_file(path, SQLITE_OPEN_READWRITE, READ_PATIENCE_MS, &database, error);
     if (status == SQLITE_OK)
         status = check(database, path, &format, error);
+    if (status == SQLITE_READONLY)
+        fail(error,
+             "%s may have an unfinished write, which cannot be settled where it is read-only: copy "
+             "it, with its -journal or -wal file, to a folder of yours",
+             path);
     if (status == SQLITE_OK && format < DATABASE_FORMAT &&
         (status = migrate_for_reading(database)) != SQLITE_OK)
         explain_status(database, status, path, error);

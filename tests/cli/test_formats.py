@@ -16,7 +16,6 @@ from support import (
     create_tables,
     limit_files,
     output,
-    recording,
     rows,
     run,
 )
@@ -75,18 +74,25 @@ class OlderFiles(Case):
                 )
             self.assertEqual(db.read_bytes(), before)
 
-    def test_reading_gives_every_view_also_on_a_read_only_disk(self):
-        locked = self.folder / "locked"
-        locked.mkdir()
-        db = recording("patterns", locked)
+    def query_read_only(self, db, sql):
         program = shutil.copy(SECTORLENS, self.folder)
-        for path, mode in ((db, 0o444), (locked, 0o555), (self.folder, 0o555)):
+        for path in [*self.folder.iterdir(), self.folder]:
             self.addCleanup(path.chmod, 0o755)
-            path.chmod(mode)
+            path.chmod(0o555)
+        return run(program, "query", db, sql, user=UNPRIVILEGED)
+
+    def test_reading_gives_every_view_also_on_a_read_only_disk(self):
         counts = ", ".join(f"(SELECT count(*) FROM {view})" for (view,) in rows(self.empty, VIEWS))
-        done = run(program, "query", db, f"SELECT {counts}", user=UNPRIVILEGED)
+        done = self.query_read_only(self.recording("patterns"), f"SELECT {counts}")
         self.assertEqual((done.returncode, done.stderr), (0, ""))
-        self.assertEqual(list(locked.iterdir()), [db])
+
+    def test_a_killed_upgrade_on_a_read_only_disk_is_named(self):
+        db = self.recording("patterns")
+        killing = limit_files(db.stat().st_size, signal.SIG_DFL)
+        run(SECTORLENS, "merge", "-o", db, self.empty, preexec_fn=killing)
+        done = self.query_read_only(db, "SELECT 1")
+        self.assertEqual(done.returncode, 2)
+        self.assertRegex(done.stderr, "unfinished write.*-journal")
 
     def test_reading_still_finds_a_launch_by_its_key(self):
         plan = output(

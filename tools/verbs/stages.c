@@ -50,7 +50,7 @@ static void attach(struct kernel *kernel, const struct explanation *explanation,
     EACH_ITEM (site, kernel->sites)
         *APPEND(sites) = site;
     SORT(sites, by_site_id);
-    for (size_t i = 0; i < explanation->launch.site_count; i++) {
+    for (size_t i = 0; sites.count && i < explanation->launch.site_count; i++) {
         const struct traced_site *traced = &explanation->launch.sites[i];
         const struct site *wanted = &(struct site){.row = traced->site};
         struct site **found =

@@ -48,16 +48,15 @@ void lanes_at(struct lanes *lanes, const struct shape *shape, const struct momen
         list_threads(lanes, size);
 }
 
-static void list_steady(const struct lane_values *values, int64_t each[WARP_SIZE]) {
-    const uint64_t step = (uint64_t)values->step;
-    uint64_t value = (uint64_t)values->first;
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++, value += step)
+static void list_steady(int64_t first, int64_t step, int64_t each[WARP_SIZE]) {
+    uint64_t value = (uint64_t)first;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++, value += (uint64_t)step)
         each[lane] = (int64_t)value;
 }
 
 static void make_listed(struct lane_values *values) {
     if (!values->listed)
-        list_steady(values, values->each);
+        list_steady(values->first, values->step, values->each);
     values->listed = true;
 }
 
@@ -175,5 +174,5 @@ void evaluate(expression value, const struct lanes *lanes, int64_t result[WARP_S
     if (values.listed)
         memcpy(result, values.each, sizeof values.each);
     else
-        list_steady(&values, result);
+        list_steady(values.first, values.step, result);
 }
