@@ -120,10 +120,10 @@ static double likeness(const struct names *a, const struct names *b) {
         common += at < b->count;
         arrays += at < b->count && (a->is_array[i] || b->is_array[at]);
     }
-    double by_names = common ? 2 * common / (double)(a->count + b->count) : 0;
+    double by_names = common > 0 ? 2 * common / (double)(a->count + b->count) : 0;
     if (!a->arrays || !b->arrays)
         return by_names;
-    return arrays ? (by_names + MIN(2 * arrays / (double)(a->arrays + b->arrays), 1)) / 2 : 0;
+    return arrays > 0 ? (by_names + MIN(2 * arrays / (double)(a->arrays + b->arrays), 1)) / 2 : 0;
 }
 
 static bool same_kind(const struct site_row *a, const struct site_row *b) {

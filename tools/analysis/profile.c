@@ -21,14 +21,15 @@ static void choose_modes(struct kernel *kernel) {
 
     /* Only exact mode counts requests as surely as a trace does. */
     kernel->shown = kernel->traced;
-    if (!kernel->traced || kernel->counted == &modes[MODE_EXACT])
+    if (!kernel->traced || measured_launches(&modes[MODE_EXACT]))
         kernel->shown = kernel->counted;
     if (kernel->shown)
         return;
-    kernel->shown = modes;
+    int busiest = 0;
     for (int mode = 0; mode < MODE_COUNT; mode++)
-        if (modes[mode].launches > kernel->shown->launches)
-            kernel->shown = &modes[mode];
+        if (kernel->recorded->modes[mode].launches > kernel->recorded->modes[busiest].launches)
+            busiest = mode;
+    kernel->shown = &modes[busiest];
 }
 
 int source_order(const struct site_row *a, const struct site_row *b) {
@@ -214,7 +215,7 @@ line_parts parts_of(const struct source_line *line) {
         struct place *place = map_obtain(&places, (uintptr_t)site->access, sizeof *place);
         if (!place)
             die("out of memory");
-        if (places.count > parts.count) {
+        if (!parts.count || places.count > parts.count) {
             place->position = parts.count;
             APPEND(parts)->site = site;
         }

@@ -1,5 +1,6 @@
 #include "tools/wording/comparison.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -115,6 +116,7 @@ const char *pair_text(const struct kernel_pair *pair) {
     const struct kernel *old = pair->old ? pair->old : pair->new;
     const struct kernel *new = pair->new ? pair->new : old;
     struct sentences parts = {0};
+    assert(old); /* a pair has at least one side */
     if (old->counted || new->counted)
         SAY(&parts, "median time %s",
             time_step_text(kernel_durations(old).median, kernel_durations(new).median,
@@ -165,6 +167,7 @@ static const char *line_efficiency_text(const struct source_line *line) {
 const char *line_pair_text(const struct line_pair *pair) {
     const struct source_line *old = pair->old ? pair->old : pair->new;
     const struct source_line *new = pair->new ? pair->new : old;
+    assert(old);
     return format("%s %s: %s a launch, efficiency %s",
                   step_text(site_place(old->row), site_place(new->row)), site_kind(new->row),
                   line_costs_text(old, new),
@@ -220,7 +223,6 @@ static const char *slower_text(const char *what, double old_ns, double new_ns,
 }
 
 static const char *kernel_remark_text(const struct remark *remark) {
-    const struct kernel_pair *pair = remark->pair;
     switch (remark->kind) {
     case REMARK_INEFFICIENT:
         return format("%sefficiency %s is below %s; the worst line is %s",
@@ -230,34 +232,41 @@ static const char *kernel_remark_text(const struct remark *remark) {
     case REMARK_MANY_SECTORS:
         return format("%s per %s request is above %s", amount_text(remark->value, "sector"),
                       op_names[remark->op], ratio_text(remark->limit));
-    case REMARK_WORSE:
-        return format("worse than the baseline: %s", why_text(pair, &pair->work));
-    case REMARK_SLOWER:
-        return slower_text("median time", kernel_durations(pair->old).median,
-                           kernel_durations(pair->new).median, remark);
     case REMARK_NEEDS_REQUESTS:
         return format("its %s requests are not known; record with --mode exact or lanes",
                       op_names[remark->op]);
-    case REMARK_INCOMPARABLE:
-        return "it cannot be compared with the baseline; record both with --mode lanes, on the "
-               "same input";
-    case REMARK_UNPAIRED:
-        return format("%s since the baseline", change_names[pair->whole.change]);
-    case REMARK_MORE_LAUNCHES:
-        return format("%s since the baseline; --max-slowdown judges their time",
-                      why_text(pair, &pair->whole));
     default:
         return "no global access was traced";
     }
 }
 
+static const char *pair_remark_text(const struct remark *remark, const struct kernel_pair *pair) {
+    switch (remark->kind) {
+    case REMARK_WORSE:
+        return format("worse than the baseline: %s", why_text(pair, &pair->work));
+    case REMARK_SLOWER:
+        assert(pair->old && pair->new);
+        return slower_text("median time", kernel_durations(pair->old).median,
+                           kernel_durations(pair->new).median, remark);
+    case REMARK_INCOMPARABLE:
+        return "it cannot be compared with the baseline; record both with --mode lanes, on the "
+               "same input";
+    case REMARK_UNPAIRED:
+        return format("%s since the baseline", change_names[pair->whole.change]);
+    default:
+        return format("%s since the baseline; --max-slowdown judges their time",
+                      why_text(pair, &pair->whole));
+    }
+}
+
 const char *remark_text(const struct ruling *ruling, const struct remark *remark) {
     const struct comparison *comparison = ruling->comparison;
-    const struct kernel *kernel = remark->kernel;
-    if (remark->pair)
-        kernel = remark->pair->new ? remark->pair->new : remark->pair->old;
-    if (kernel)
-        return format("%s: %s", kernel_title(kernel), kernel_remark_text(remark));
+    const struct kernel_pair *pair = remark->pair;
+    if (pair)
+        return format("%s: %s", kernel_title(pair->new ? pair->new : pair->old),
+                      pair_remark_text(remark, pair));
+    if (remark->kernel)
+        return format("%s: %s", kernel_title(remark->kernel), kernel_remark_text(remark));
     switch (remark->kind) {
     case REMARK_SLOWER_IN_ALL:
         return slower_text("GPU time", comparison->old->time_ns, comparison->new->time_ns, remark);

@@ -113,7 +113,7 @@ enum evidence settle_by_sum(struct fit *fit, const struct loop *loop,
     /* Some lanes are idle. A bound on one coordinate may be why. */
     for (size_t i = 0; i < coordinates->count; i++) {
         const int64_t size = extents[i];
-        if (lanes % (all / size))
+        if (size < 1 || all < size || lanes % (all / size))
             continue;
         extents[i] = lanes / (all / size);
         if (settle_within(fit, loop, extents, coordinates->count, sum))
