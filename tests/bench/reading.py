@@ -4,6 +4,7 @@ import contextlib
 import shutil
 import sqlite3
 import statistics
+import subprocess
 import time
 from pathlib import Path
 
@@ -57,7 +58,8 @@ def with_more_sites(source: Path, copy: Path, times: int) -> Path:
 def seconds(command: str, database: Path, repeats: int) -> float:
     def once() -> float:
         start = time.perf_counter()
-        support.output(*(database if word == "DB" else word for word in command.split()))
+        words = [str(database) if word == "DB" else word for word in command.split()]
+        subprocess.run([support.SECTORLENS, *words], stdout=subprocess.DEVNULL, check=True)
         return time.perf_counter() - start
 
     return statistics.median(once() for _ in range(repeats))

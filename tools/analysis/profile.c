@@ -1,5 +1,6 @@
 #include "tools/analysis/profile.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -25,6 +26,7 @@ static void choose_modes(struct kernel *kernel) {
         kernel->shown = kernel->counted;
     if (kernel->shown)
         return;
+    assert(kernel->recorded);
     int busiest = 0;
     for (int mode = 0; mode < MODE_COUNT; mode++)
         if (kernel->recorded->modes[mode].launches > kernel->recorded->modes[busiest].launches)
