@@ -83,8 +83,6 @@ static void make_plan(struct counters *counters, CUdevice device) {
         catalog_close(host);
         return;
     }
-    /* CUPTI 12 makes no automatic ranges on a driver for CUDA 13. */
-    counters->needs_user_ranges |= cupti_is_older_than_driver();
     for (size_t i = 0; i < plan->count + plan->thread_count; i++)
         post_metric(device, i, i < plan->count ? &plan->metrics[i] : &threads);
     if (plan->replay && options.modes[0] != MODE_EXACT)
@@ -215,15 +213,13 @@ static const char *before(struct context *context, struct call *call) {
         return reason;
     if (plan->replay && plan->passes > 1)
         echo_hold();
-    CUptiResult result =
-        counters->session.user_ranges ? session_push(&counters->session) : CUPTI_SUCCESS;
+    CUptiResult result = session_push(&counters->session);
     return result ? give_up(counters, result) : NULL;
 }
 
 static void after(struct context *context, struct call *call, int *code) {
     struct session *session = &held_by(context)->session;
-    if (session->user_ranges)
-        session_pop(session);
+    session_pop(session);
     /* Replay reports a fault as an unknown error. It has run the GPU dry, so this does not wait. */
     if (*code == CUDA_ERROR_UNKNOWN && session->plan->replay) {
         int state = (int)driver.cuCtxSynchronize();
@@ -263,7 +259,7 @@ static void pass_over(struct context *context, struct call *call) {
     struct counters *counters = held_by(context);
     if (!counters || !counters->session.running || contexts_capturing())
         return;
-    const struct session *session = &counters->session;
+    struct session *session = &counters->session;
     if (session->user_ranges) {
         if (context_drain_is_due(context))
             catch_up(context);
@@ -271,7 +267,8 @@ static void pass_over(struct context *context, struct call *call) {
     }
     call->carried = is_repeat(call) && !session->plan->replay &&
                     session->used < session->capacity &&
-                    counters->carried++ < LAUNCHES_WORTH_A_PAUSE && !context_drain_is_due(context);
+                    counters->carried++ < LAUNCHES_WORTH_A_PAUSE &&
+                    !context_drain_is_due(context) && session_push(session) == CUPTI_SUCCESS;
     if (call->carried)
         return;
     counters->pauses += !is_repeat(call);
@@ -289,12 +286,6 @@ static void drain(struct context *context) {
     CUptiResult result = session_stop(session, &ranges);
     if (result && has_faulted(context))
         return;
-    if (!result && !ranges && session->used && session->plan->replay &&
-        cupti_is_older_than_driver())
-        journal_warn("old_cupti",
-                     "%s is too old to replay kernels on this driver. Use a mode of one pass, or "
-                     "set SECTORLENS_CUPTI to a CUPTI from CUDA %d",
-                     cupti.path, driver_version() / 1000);
     if (result || !batch_fill_in(session, ranges, &context->pending)) {
         /* The first miscount may come from filling the session up; the second cannot. */
         counters->needs_user_ranges |= counters->cautious || !ranges || ranges == session->used;

@@ -84,8 +84,15 @@ CUptiResult session_start(struct session *session) {
     return result;
 }
 
+/* CUPTI 12 makes even an automatic range only inside a pushed one. */
+static bool pushes_ranges(const struct session *session) {
+    return session->user_ranges || cupti.version / 100 < CUPTI_13_0;
+}
+
 CUptiResult session_push(struct session *session) {
     char name[24];
+    if (!pushes_ranges(session))
+        return CUPTI_SUCCESS;
     snprintf(name, sizeof name, "%zu", session->used);
     CUPTI_PARAMS(CUpti_RangeProfiler_PushRange_Params, push,
                  .pRangeProfilerObject = session->profiler, .pRangeName = name);
@@ -95,7 +102,7 @@ CUptiResult session_push(struct session *session) {
 CUptiResult session_pop(struct session *session) {
     CUPTI_PARAMS(CUpti_RangeProfiler_PopRange_Params, pop,
                  .pRangeProfilerObject = session->profiler);
-    return cupti.cuptiRangeProfilerPopRange(&pop);
+    return pushes_ranges(session) ? cupti.cuptiRangeProfilerPopRange(&pop) : CUPTI_SUCCESS;
 }
 
 CUptiResult session_stop(struct session *session, size_t *ranges) {

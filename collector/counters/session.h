@@ -24,6 +24,7 @@ CUptiResult session_open(struct session *session, struct plan *plan, CUcontext c
 void session_close(struct session *session);
 
 CUptiResult session_start(struct session *session);
+/* Around each launch that is to have a range. */
 CUptiResult session_push(struct session *session);
 CUptiResult session_pop(struct session *session);
 

@@ -49,7 +49,7 @@ static void on_run(CUcontext context, const struct grid *grids, size_t count, bo
         size_t blocks = grids[i].blocks * MAX(grids[i].turns, 1) + is_parent * CHILD_BLOCKS;
         profiler->ruined |= automatic && !profiler->replay && graph;
         profiler->shifted |= automatic && !profiler->replay && is_parent;
-        if (automatic && !standin_setting("STANDIN_CUPTI", 0)) /* an old one makes none */
+        if (automatic && (profiler->in_range || !standin_setting("STANDIN_CUPTI", 0))) /* as 12 */
             add_range(profiler, grids[i].turns ? 0 : blocks);
         else if (profiler->in_range)
             profiler->blocks[profiler->count - 1] += blocks;
@@ -159,7 +159,8 @@ CUptiResult cuptiRangeProfilerStop(CUpti_RangeProfiler_Stop_Params *pParams) {
 
 CUptiResult cuptiRangeProfilerPushRange(CUpti_RangeProfiler_PushRange_Params *pParams) {
     standin_wait_idle();
-    add_range(pParams->pRangeProfilerObject, 0);
+    if (pParams->pRangeProfilerObject->user_ranges)
+        add_range(pParams->pRangeProfilerObject, 0);
     pParams->pRangeProfilerObject->in_range = true;
     return CUPTI_SUCCESS;
 }

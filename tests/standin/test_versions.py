@@ -46,13 +46,11 @@ class Versions(Case):
             )
             self.assertIn(f"{self.folder}/{version}/compute-sanitizer", text)
 
-    def test_cupti_12_on_a_driver_for_13(self):
-        self.record(STANDIN_CUPTI=28)
-        self.assertEqual(self.outcomes(), ["measured"] * 3)
-
-    def test_cupti_12_cannot_replay_there(self):
-        self.record(mode="exact", warning="too old to replay kernels", STANDIN_CUPTI=28)
-        self.assertEqual(self.outcomes(), ["range_mismatch"] * 3)
+    def test_cupti_12_counts_only_inside_pushed_ranges(self):
+        for mode in self.each_mode(["counters", "lean", "exact"]):
+            self.record("fill:1 fill:1 fill:2", mode=mode, per_shape=1, STANDIN_CUPTI=28)
+            self.assertEqual(self.outcomes(), ["measured", "per_shape_limit", "measured"])
+            self.assertEqual(self.value("SELECT max(duration_inflated) FROM launches"), 0)
 
     def test_a_chip_newer_than_cupti_is_counted_by_its_availability_image(self):
         self.record(STANDIN_NEW_CHIP=1)
@@ -97,7 +95,8 @@ class Versions(Case):
         )
         self.assertRegex(
             self.doctor(STANDIN_ADD_ERROR=1, STANDIN_DRIVER=11080),
-            "PROBLEM A small kernel could not be traced .* build sectorlens with a toolkit of the driver's version",
+            "PROBLEM A small kernel could not be traced .* build sectorlens with a "
+            "toolkit of the driver's version",
         )
 
 
