@@ -128,7 +128,7 @@ static const char *before(struct context *context, struct call *call) {
     if (module)
         module_note_variables(module, launch_clock());
     struct code *code = module ? module_kernel(module, call->kernel->row.mangled) : NULL;
-    if (code && call_launches_from_device(call)) /* this may load code, which a launch must not */
+    if (code && call_launches_from_device(call)) /* later, the driver holds a lock that it needs */
         module_locate_all(module);
     if (code)
         arguments_learn_layout(code, call->function);

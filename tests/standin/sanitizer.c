@@ -37,6 +37,9 @@ static void trace(struct grid grid, uint64_t settings) {
 
 /* All nodes of a graph run with the last one's callback data, and patched code that was given none
  * faults. */
+static _Thread_local bool
+    in_launch; /* where the real driver holds a lock that loading code needs */
+
 static void on_run(CUcontext context, const struct grid *grids, size_t count, bool graph) {
     uint64_t settings = NEVER_SET;
     for (size_t i = 0; i < count; i++) {
@@ -53,12 +56,14 @@ static void on_run(CUcontext context, const struct grid *grids, size_t count, bo
                                                  .blockDim_y = 1,
                                                  .blockDim_z = 1,
                                                  .hLaunch = (Sanitizer_LaunchHandle)&settings};
+        in_launch = !graph;
         if (graph)
             subscribed(NULL, SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_NODE_LAUNCH_BEGIN,
                        &node);
         else
             subscribed(NULL, SANITIZER_CB_DOMAIN_LAUNCH, SANITIZER_CBID_LAUNCH_BEGIN,
                        &node.launchData);
+        in_launch = false;
     }
     for (size_t i = 0; context->module.patched && settings && i < count; i++) {
         if (settings == NEVER_SET)
@@ -165,6 +170,8 @@ SanitizerResult sanitizerSetLaunchCallbackData(Sanitizer_LaunchHandle launch, CU
 
 SanitizerResult sanitizerGetFunctionPcAndSize(CUmodule module, const char *functionName,
                                               uint64_t *pc, uint64_t *size) {
+    if (in_launch)
+        abort(); /* the real one may never return */
     *pc = standin_code_address(functionName);
     *size = 1 << 20;
     return SANITIZER_SUCCESS;
