@@ -101,7 +101,7 @@ WARP_FUNCTION uint64_t bypass_sectors(uint64_t source, uint32_t destination) {
  * half of each, and changes the lowest two bits of every lane's place in the line alike. */
 WARP_FUNCTION uint64_t bypass_route(uint64_t source, uint32_t destination, bool paired) {
     uint64_t change = (source ^ destination) / BYPASS_WIDTH % 4;
-    uint64_t part = paired && change % 2 == 0 ? 2 : source / BYPASS_WIDTH % 2;
+    uint64_t part = paired ? 2 : source / BYPASS_WIDTH % 2;
     return source / LINE_BYTES << 17 | destination / LINE_BYTES << 4 | change << 2 | part;
 }
 
