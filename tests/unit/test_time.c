@@ -244,6 +244,25 @@ TEST(large_blocks_without_a_loop_are_split) {
     assert_contains(grid_fix_text(&slow, &fix), "the same threads as 256 blocks of 64 threads");
 }
 
+TEST(lanes_that_data_switch_off_are_no_reason_for_other_blocks) {
+    struct timed_launch slow = timed(traced(524288, 32), 317.1);
+    add(&slow.traced, SPACE_GLOBAL, OP_LOAD, 524288, (struct each_request){8, 1, 1}, 16 * MEGA);
+    slow.traced.sites->samples = &(struct sample_row){.active = 0x0000ff00};
+    slow.traced.sites->sample_count = 1;
+    assert_int_equal(time_grid_fix(&slow).threads, 8);
+    slow.traced.sites->samples->active = 0x10421133;
+    assert_int_equal(time_grid_fix(&slow).threads, 32);
+}
+
+TEST(blocks_that_end_early_leave_their_sms_idle) {
+    struct timed_launch launch = timed(copy(24, 256, 16 * MEGA), 800);
+    launch.figures[SM_CYCLES] = 800 * 1980;
+    launch.figures[SM_ACTIVE_CYCLES] = 24 * launch.figures[SM_CYCLES];
+    const double even = time_account(&launch).modelled_ns;
+    launch.figures[SM_ACTIVE_CYCLES] /= 2;
+    assert_near(time_account(&launch).modelled_ns, 2 * even, 1.1);
+}
+
 TEST(block_per_row_needs_fewer) {
     struct timed_launch slow = timed(traced(524288, 32), 317.1);
     add(&slow.traced, SPACE_GLOBAL, OP_LOAD, 524288, (struct each_request){8, 1, 1}, 16 * MEGA);
@@ -333,6 +352,8 @@ int main(void) {
         cmocka_unit_test(three_blocks_need_more),
         cmocka_unit_test(registers_bound_the_blocks_that_fill_the_gpu),
         cmocka_unit_test(large_blocks_without_a_loop_are_split),
+        cmocka_unit_test(lanes_that_data_switch_off_are_no_reason_for_other_blocks),
+        cmocka_unit_test(blocks_that_end_early_leave_their_sms_idle),
         cmocka_unit_test(block_per_row_needs_fewer),
         cmocka_unit_test(sound_grids_are_left_alone),
         cmocka_unit_test(any_launch_gets_a_finite_answer_and_no_change_gains_nothing),

@@ -158,6 +158,17 @@ static const char *tile_text(const struct fix *fix) {
                   verb);
 }
 
+static const char *transposed_text(const struct fix *fix) {
+    const int64_t rows = fix->edit.elements;
+    const int64_t columns = fix->edit.pitch / fix->target->sum.site->width;
+    const char *how = rows == columns
+                          ? "with its two indices exchanged"
+                          : format("as [%s][%s] in place of [%s][%s]", count_text(columns),
+                                   count_text(rows), count_text(rows), count_text(columns));
+    return format(
+        "Store the array transposed, %s, so that the index that the lanes walk comes last.", how);
+}
+
 static const char *own_text(const struct fix *fix) {
     const struct edit *edit = &fix->edit;
     switch (edit->kind) {
@@ -202,11 +213,7 @@ static const char *own_text(const struct fix *fix) {
     case FIX_SWIZZLE_SHARED:
         return swizzle_text(fix);
     default:
-        return format("Store the array transposed, as [%s][%s] in place of [%s][%s], so that the "
-                      "index that the lanes walk comes last.",
-                      count_text(edit->pitch / fix->target->sum.site->width),
-                      count_text(edit->elements), count_text(edit->elements),
-                      count_text(edit->pitch / fix->target->sum.site->width));
+        return transposed_text(fix);
     }
 }
 

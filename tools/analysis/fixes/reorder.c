@@ -3,6 +3,7 @@
 #include "tools/analysis/fixes/method.h"
 
 #define MAX_BLOCK_THREADS 1024
+#define MAX_BLOCK_DEPTH 64
 #define FURTHEST_RECURRENCE 3 /* rounds */
 
 bool uses_space(const struct explanation *explanation, enum space space) {
@@ -113,7 +114,8 @@ static int64_t extent_of(const struct shape *shape, unsigned axis) {
     return (int64_t)shape->grid[axis] * shape->block[axis];
 }
 
-/* Other shapes keep the block's depth and, to the next whole warp, its size. */
+/* Other shapes keep the block's size, to the next whole warp, and its depth if that leaves a warp.
+ */
 void propose_blocks(struct proposals *proposals, const struct explanation *explanation,
                     struct edit edit) {
     static const uint32_t widths[] = {32, 64, 128, 16, 8};
@@ -121,10 +123,14 @@ void propose_blocks(struct proposals *proposals, const struct explanation *expla
     uint32_t *block = edit.block;
     for (unsigned axis = 0; axis < 3; axis++)
         block[axis] = shape->block[partner_of(axis, edit.axis)];
-    if (edit.axis)
+    if (edit.axis && block[2] <= MAX_BLOCK_DEPTH)
         *APPEND(*proposals) = edit;
     if (!follows_global_index(explanation))
         return;
+    while (edit.axis == 2 && block[0] * block[1] < WARP_SIZE && block[2] % 2 == 0) {
+        block[0] *= 2;
+        block[2] /= 2;
+    }
     const uint32_t area = roundup(block[0] * block[1], WARP_SIZE);
     const int64_t widest = MAX(extent_of(shape, partner_of(0, edit.axis)), block[0]);
     const bool flat = block[1] == 1;
@@ -132,7 +138,8 @@ void propose_blocks(struct proposals *proposals, const struct explanation *expla
         block[0] = flat ? area : widths[i];
         block[1] = MAX(area / block[0], 1);
         const bool is_new = block[0] != shape->block[edit.axis];
-        if (is_new && volume(block) <= MAX_BLOCK_THREADS && (flat || block[0] <= widest))
+        if (is_new && volume(block) <= MAX_BLOCK_THREADS && block[2] <= MAX_BLOCK_DEPTH &&
+            (flat || block[0] <= widest))
             *APPEND(*proposals) = edit;
     }
 }

@@ -14,6 +14,7 @@
 #define CLEARLY_LESS 0.15
 #define ATOMIC_WEIGHT 6
 #define CUSTOMARY_WEIGHT 3
+#define LEFTOVER_SHARE 0.02
 
 #define KIND_NAME(constant, name) #name,
 #define KIND_METHOD(constant, name) &name##_method,
@@ -189,6 +190,17 @@ static bool is_helped_by_kind(const struct explanation *explanation, const struc
     return false;
 }
 
+/* What an unrolled loop leaves over has no story of its own. */
+static bool is_leftover(const struct access *access) {
+    const struct site_row *site = access->sum.site;
+    EACH_ACCESS (other, access->array)
+        if (site->line > 0 && other->sum.site->line == site->line &&
+            other->sum.site->op == site->op &&
+            score_before(access) < LEFTOVER_SHARE * score_before(other))
+            return true;
+    return false;
+}
+
 static void try_kind(struct explanation *explanation, const struct access *const *targets,
                      enum fix_kind kind) {
     const size_t most = explanation->accesses.count > MANY_ACCESSES ? 1 : MAX_TARGETS;
@@ -196,7 +208,8 @@ static void try_kind(struct explanation *explanation, const struct access *const
     for (size_t i = 0, tried = 0; i < explanation->accesses.count && tried < most; i++) {
         struct fix best = {0};
         proposals.count = 0;
-        if (targets[i]->verdict.sample && !is_helped_by_kind(explanation, targets[i], kind))
+        if (targets[i]->verdict.sample && !is_leftover(targets[i]) &&
+            !is_helped_by_kind(explanation, targets[i], kind))
             methods[kind]->propose(&proposals, explanation, targets[i]);
         tried += proposals.count > 0;
         EACH_ITEM (edit, proposals) {
@@ -238,7 +251,8 @@ static bool settles(const struct fix *fix, const struct access *access) {
  * nothing is told only of the fix that its neighbour gets first. */
 static bool is_worth_listing(const struct fix *fix, const struct access *access) {
     const bool is_alternative = fix->target->fixes.count && fix->target->fixes.items[0] != fix;
-    if (!helps(fix, access) || access->fixes.count == MAX_FIXES_AN_ACCESS ||
+    if (!helps(fix, access) || (is_alternative && is_leftover(access)) ||
+        access->fixes.count == MAX_FIXES_AN_ACCESS ||
         (is_alternative && access != fix->target && !excess_of(&access->sum.totals)))
         return false;
     EACH_ITEM (better, access->fixes)

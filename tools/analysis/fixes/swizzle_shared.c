@@ -1,5 +1,7 @@
 /* XORs bits of the row into the column, which spreads a column over the banks and costs no memory.
  * No bit below the widest access's is changed, so each stays whole and aligned. */
+#include <string.h>
+
 #include "tools/analysis/fixes/method.h"
 
 #define BANK_BITS 7 /* the banks repeat every 2^7 bytes */
@@ -55,10 +57,18 @@ bool is_swizzled(const struct access *access) {
     return present_swizzle(access).bits > 0;
 }
 
+/* wmma works out its lanes' addresses itself, from a pointer and a row length. */
+static bool is_used_by_wmma(const struct array *array) {
+    EACH_ACCESS (access, array)
+        if (access->sum.site->source && strstr(access->sum.site->source, "_matrix_sync"))
+            return true;
+    return false;
+}
+
 static void propose(struct proposals *proposals, const struct explanation *explanation,
                     const struct access *target) {
     (void)explanation;
-    if (target->verdict.cause != CAUSE_BANK_CONFLICT)
+    if (target->verdict.cause != CAUSE_BANK_CONFLICT || is_used_by_wmma(target->array))
         return;
     const struct swizzle old = present_swizzle(target);
     if (!old.bits && (!target->rule.pattern.address || target->verdict.rows_from_data))

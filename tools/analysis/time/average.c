@@ -39,6 +39,8 @@ static struct traced_site average_site(const struct site *site, double share) {
     struct traced_site average = {.site = site->row, .totals = totals_scaled(&site->totals, share)};
     if (!site->example)
         return average;
+    average.samples = site->example->samples;
+    average.sample_count = site->example->sample_count;
 
     /* Format 1 has no ranges, but a rule that gives the traced totals has. */
     const struct traced_site *ranged =

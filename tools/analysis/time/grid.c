@@ -157,6 +157,16 @@ static bool rereads(const struct traced_site *site) {
     return site->has_range && 2 * spanned < (double)site->totals.bytes;
 }
 
+/* Whether data switch lanes off here and there. No other block would give those lanes work. */
+static bool has_idle_lanes_between(const struct traced_site *site) {
+    size_t broken = 0;
+    for (size_t i = 0; i < site->sample_count; i++) {
+        const uint32_t active = site->samples[i].active;
+        broken += ((active + (active & -active)) & active) != 0;
+    }
+    return 2 * broken > site->sample_count;
+}
+
 struct grid_fix time_grid_fix(const struct timed_launch *launch) {
     const struct traced_launch *traced = &launch->traced;
     const struct shape *shape = &traced->shape;
@@ -170,6 +180,8 @@ struct grid_fix time_grid_fix(const struct timed_launch *launch) {
                            .rounds = unrolled_requests(traced, busiest) / accesses.warps};
     fix.threads = fmin(1, fix.rounds) * warps_per_block(shape) *
                   ratio(busiest->totals.lanes, busiest->totals.requests);
+    if (has_idle_lanes_between(busiest))
+        fix.threads = threads;
 
     const double filling = machine.multiprocessors * resident_blocks(&machine, launch, shape);
     const double sharing = fmin(filling, accesses.blocks * floor(fix.rounds));

@@ -84,8 +84,9 @@ static double independent_parts(const struct machine *machine, const struct work
 static struct times times_of(const struct machine *machine, const struct work *work) {
     const struct time_constants *constants = &machine->constants;
     const struct accesses *accesses = &work->accesses;
-    const double busy = busy_multiprocessors(machine, accesses->blocks);
-    const double waves = fmax(1, accesses->blocks / busy / work->resident_blocks);
+    const double occupied = busy_multiprocessors(machine, accesses->blocks);
+    const double busy = occupied * work->balance;
+    const double waves = fmax(1, accesses->blocks / occupied / work->resident_blocks);
     const double dram_bytes =
         SECTOR_BYTES * (work->reads.dram_sectors + work->writes.dram_sectors +
                         (constants->evicted_sector_cost - 1) * work->evicted_sectors);
@@ -103,7 +104,7 @@ static struct times times_of(const struct machine *machine, const struct work *w
     times.unit[LIMITER_L2] = l2_time(machine, work, busy);
     times.unit[LIMITER_L1] = fmax(work->wavefronts, lookups) / busy;
     times.unit[LIMITER_ISSUE] = work->instructions / SCHEDULERS / busy;
-    times.unit[LIMITER_PARALLELISM] = waiting_time(machine, work, waves);
+    times.unit[LIMITER_PARALLELISM] = waiting_time(machine, work, waves) / work->balance;
     times.unit[LIMITER_ATOMICS] =
         fmax(work->queued_atomics * constants->integer_atomic_cycles, retrying);
     times.unit[LIMITER_BLOCK_STARTS] =

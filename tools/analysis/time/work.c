@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#define UNBALANCED 0.75
 #define USABLE_L2 0.6          /* each of L2's two halves also keeps copies of the other's lines */
 #define ALL_KEPT 0.45          /* up to this share of L2, data stay there between launches */
 #define PUSHED_OUT 0.3         /* of those, the share that other kernels are taken to push out */
@@ -105,11 +106,21 @@ static double evicted_sectors(const struct timed_launch *launch, const struct wo
     return fmax(0, work->reads.dram_sectors + work->writes.dram_sectors - read - 2 * written);
 }
 
+/* Where all blocks start at once and some have less to do, as in a triangle's rows, their SMs idle
+ * until the last one ends. A small shortfall is just the launch's own start and end. */
+static double balance_of(const struct machine *machine, const struct timed_launch *launch,
+                         double blocks) {
+    const double cycles = launch->figures[SM_CYCLES] - machine->constants.launch_cycles;
+    const double balance = quotient(launch->figures[SM_ACTIVE_CYCLES], cycles * blocks, 1);
+    return blocks <= machine->multiprocessors && balance < UNBALANCED ? balance : 1;
+}
+
 struct work work_of(const struct machine *machine, const struct timed_launch *launch) {
     struct work work = estimated_work(machine, launch);
     if (!launch->traced.site_count)
         stand_in_for_trace(&work, launch);
     work.resident_blocks = resident_blocks(machine, launch, &launch->traced.shape);
+    work.balance = balance_of(machine, launch, work.accesses.blocks);
     work.chains = fmax(1, (double)launch->registers / CHAIN_REGISTERS);
     work.instructions = counted_or(launch, INSTRUCTIONS, work.instructions);
     work.wavefronts = counted_or(launch, L1_WAVEFRONTS, work.wavefronts);
@@ -289,6 +300,7 @@ struct work work_after(const struct machine *machine, const struct timed_launch 
         .accesses = accesses,
         .resident_blocks = resident_blocks(machine, launch, &after->shape),
         .chains = before->chains,
+        .balance = accesses.blocks > old->blocks ? 1 : before->balance,
         .instructions =
             instructions_after(machine, before, &accesses) + added_selects(launch, old, &accesses),
         .wavefronts = wavefronts_after(before, &accesses),

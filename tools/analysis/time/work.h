@@ -14,6 +14,7 @@ struct work {
     struct accesses accesses;
     double resident_blocks; /* on one SM */
     double chains;          /* of instructions in a thread that do not wait for each other */
+    double balance;         /* the share of the launch for which an SM that has blocks is at work */
     double instructions, wavefronts, load_rounds;
     struct flow reads, writes;
     double evicted_sectors; /* of those at DRAM, the ones that L2 had to let go and needed again */
