@@ -21,7 +21,7 @@
 #define EXIT_NOT_RUNNABLE 126
 
 /* Enough for a median that a cold first launch does not move, and few enough to be quick. */
-#define ADVICE_PER_SHAPE "5"
+#define ADVICE_PER_SHAPE "4"
 
 static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                 SIGUSR1, SIGUSR2, SIGALRM, SIGCONT};
