@@ -1,4 +1,4 @@
-"""Holds the advice for the gallery's slow kernels against their fixed forms, as they were traced."""
+"""Holds the advice for the gallery's slow kernels against their fixed forms' traces."""
 
 import collections
 import csv

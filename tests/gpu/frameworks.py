@@ -11,7 +11,8 @@ def torch_features():
     a = torch.randn(1024, 1024, device="cuda")
     with torch.cuda.nvtx.range("cublas"):
         print(
-            f"{(a @ a).abs().mean().item():.3f} {(a.bfloat16() @ a.bfloat16()).float().abs().mean().item():.1f}"
+            f"{(a @ a).abs().mean().item():.3f}",
+            f"{(a.bfloat16() @ a.bfloat16()).float().abs().mean().item():.1f}",
         )
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):

@@ -82,9 +82,9 @@ def run(mode, command, flags, db):
     counted = mode not in ("plain", "lanes")
     alone = counted or command == DOCTOR or Path(command[0]).name in LAUNCH_FROM_DEVICE
     alone |= command in _faulting or command[-1] == "time"  # the program times itself
-    return turns.run(
-        [*start, *command], env, alone, turnstile() if counted and start is record else None
-    )
+    kind = "alone" if alone else "sharing"
+    gate = turnstile() if counted and start is record else None
+    return turns.run([*start, *command], env, "ncu" if mode == "ncu" else kind, gate)
 
 
 def result(mode, command, *flags):

@@ -42,7 +42,7 @@ class Callers(harness.GpuTest):
     @unittest.skipUnless(HAS_TORCH, "torch is not installed")
     def test_planted_mistakes(self):
         measured = json.loads(result("plain", [*PLANTED, "time"]).out)
-        db = recorded("counters,lanes", PLANTED, "--stacks", "on", "--per-shape", 5)
+        db = recorded("counters,lanes", PLANTED, "--stacks", "on", "--per-shape", 4)
         changes = document("advise", db)["changes"]
         names = [change["origin"]["source"].partition("# ")[2] for change in changes]
         self.assertCountEqual(names, OPERATORS)

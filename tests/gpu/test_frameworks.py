@@ -71,7 +71,8 @@ class Frameworks(harness.GpuTest):
             self.assertEqual(
                 rows(
                     db,
-                    "SELECT count(*) FROM samples JOIN sites ON id = site_id WHERE space = 'shared' AND address >> 24",
+                    "SELECT count(*) FROM samples JOIN sites ON id = site_id WHERE space "
+                    "= 'shared' AND address >> 24",
                 ),
                 [(0,)],
             )
@@ -89,7 +90,8 @@ class Frameworks(harness.GpuTest):
         def check(_, db):
             adds = rows(
                 db,
-                "SELECT status, store_sectors FROM launch_summary WHERE kernel LIKE '%CUDAFunctorOnSelf_add%'",
+                "SELECT status, store_sectors FROM launch_summary WHERE kernel LIKE "
+                "'%CUDAFunctorOnSelf_add%'",
             )
             self.assertEqual(adds, [("measured", 8192)] * 2)
 
@@ -130,8 +132,8 @@ class Frameworks(harness.GpuTest):
         )
 
     def source_and_origin(self, name, kernel):
-        sql = """SELECT s.source, o.source FROM site_summary s JOIN launch_origin o USING (launch_id)
-                 WHERE kernel = ? AND op = 'load'"""
+        sql = """SELECT s.source, o.source FROM site_summary s
+                 JOIN launch_origin o USING (launch_id) WHERE kernel = ? AND op = 'load'"""
         return rows(recorded("lanes", job(name), "--stacks", "on"), sql, kernel)
 
     @needs("triton")
@@ -150,7 +152,8 @@ class Frameworks(harness.GpuTest):
     @needs("torch")
     def test_stacks_of_several_threads(self):
         db = recorded("lanes", job("torch_threads"), "--stacks", "on")
-        sql = "SELECT function, count(*) FROM launch_summary LEFT JOIN launch_origin USING (launch_id) GROUP BY 1"
+        sql = """SELECT function, count(*) FROM launch_summary
+                 LEFT JOIN launch_origin USING (launch_id) GROUP BY 1"""
         [(function, launches)] = rows(db, sql)
         self.assertIn("train", function)
         self.assertGreater(launches, 4 * 30 * 4)

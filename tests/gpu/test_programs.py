@@ -53,7 +53,8 @@ def blocks_measured(db):
     """The grids of the measured launches of `touch`, each of which must have its own count."""
     found = rows(
         db,
-        "SELECT grid_x, store_sectors FROM launch_summary WHERE status = 'measured' AND kernel IN ('touch', 'renamed') ORDER BY launch_id",
+        "SELECT grid_x, store_sectors FROM launch_summary WHERE status = 'measured' AND "
+        "kernel IN ('touch', 'renamed') ORDER BY launch_id",
     )
     assert all(sectors == 8 * blocks for blocks, sectors in found), found
     return [blocks for blocks, _ in found]
@@ -82,7 +83,8 @@ class Launches(harness.GpuTest):
             self.assertEqual((0 < registers <= 32, shared), (True, 0))
             [limits] = rows(
                 db,
-                "SELECT sm_clock_khz, memory_clock_khz, memory_bus_bits, threads_per_sm FROM devices",
+                "SELECT sm_clock_khz, memory_clock_khz, memory_bus_bits, threads_per_sm "
+                "FROM devices",
             )
             self.assertGreater(min(limits), 0)
 
@@ -277,7 +279,8 @@ class Failures(harness.GpuTest):
             if mode == "lanes":
                 self.assertRegex(
                     prose("report", db),
-                    r"launch 11, merge_runs, thread \(\d+, 0, 0\) of block \([4-7], 0, 0\) .* past the end of allocation \d .* merge_sort.cu:\d+",
+                    r"launch 11, merge_runs, thread \(\d+, 0, 0\) of block \([4-7], 0, "
+                    r"0\) .* past the end of allocation \d .* merge_sort.cu:\d+",
                 )
 
         self.each_mode(OVERRUN, check, ["counters", "lanes"])
@@ -288,7 +291,8 @@ class Failures(harness.GpuTest):
             self.assertEqual(
                 rows(
                     db,
-                    "SELECT kernel, block_x, thread_x, allocation_size, distance FROM stray_summary",
+                    "SELECT kernel, block_x, thread_x, allocation_size, distance FROM "
+                    "stray_summary",
                 ),
                 [("poke", 2, 37, 4000, 8)],
             )

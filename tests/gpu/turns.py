@@ -2,8 +2,8 @@
 
 Plain and traced runs share it. A counted run has it alone, since another process's kernels could
 disturb its figures, and another's fault could end it; so has one that launches from the device.
-Half of a short counted run is its start, so
-such runs start early and wait in turnstile.c.
+Half of a short counted run is its start, so such runs start early and wait in turnstile.c. Runs of
+ncu take turns by themselves, and share the GPU only with each other.
 """
 
 import contextlib
@@ -19,22 +19,21 @@ from pathlib import Path
 from typing import Optional
 
 SECONDS = 100
-MOST_SHARING = 14
+MOST_AT_ONCE = {"sharing": 14, "ncu": 7, "alone": 1}
 
 _changed = threading.Condition()
-_now = {"sharing": 0, "alone": 0}
+_now = dict.fromkeys(MOST_AT_ONCE, 0)
 _started_early = threading.Semaphore(6)
 
 
-def _may_begin(alone: bool) -> bool:
-    return not _now["alone"] and _now["sharing"] < (1 if alone else MOST_SHARING)
+def _may_begin(kind: str) -> bool:
+    return sum(_now.values()) == _now[kind] < MOST_AT_ONCE[kind]
 
 
 @contextlib.contextmanager
-def _turn(alone: bool) -> Iterator[None]:
-    kind = "alone" if alone else "sharing"
+def _turn(kind: str) -> Iterator[None]:
     with _changed:
-        _changed.wait_for(lambda: _may_begin(alone))
+        _changed.wait_for(lambda: _may_begin(kind))
         _now[kind] += 1
     try:
         yield
@@ -54,7 +53,7 @@ def _finish(process: "subprocess.Popen[bytes]") -> float:
 
 
 def run(
-    command: list[object], env: dict[str, str], alone: bool, turnstile: Optional[Path]
+    command: list[object], env: dict[str, str], kind: str, turnstile: Optional[Path]
 ) -> tuple[int, str, str, float]:
     """The status, output and errors of the command, and how long its turn took."""
     with contextlib.ExitStack() as stack:
@@ -64,7 +63,7 @@ def run(
             fcntl.flock(gate, fcntl.LOCK_EX)
             env = {**env, "SECTORLENS_CUPTI": str(turnstile), "TURNSTILE": gate.name}
         else:
-            stack.enter_context(_turn(alone))
+            stack.enter_context(_turn(kind))
         process = subprocess.Popen(
             [str(word) for word in command],
             env={**os.environ, **env},
@@ -76,7 +75,7 @@ def run(
         deadline = time.monotonic() + SECONDS
         while turnstile and process.poll() is None:
             if os.path.getsize(gate.name) or time.monotonic() > deadline:
-                stack.enter_context(_turn(alone))
+                stack.enter_context(_turn(kind))
                 fcntl.flock(gate, fcntl.LOCK_UN)
                 break
             time.sleep(0.01)

@@ -137,8 +137,9 @@ class Case(unittest.TestCase):
         self.assertEqual(
             [],
             self.query(
-                f"""SELECT seq, status, grid_x, store_sectors FROM launch_summary WHERE kind != 'graph'
-                AND store_sectors IS NOT iif(status = 'measured', {SECTORS_PER_BLOCK} * grid_x, NULL)
+                f"""SELECT seq, status, grid_x, store_sectors FROM launch_summary
+                WHERE kind != 'graph' AND store_sectors
+                IS NOT iif(status = 'measured', {SECTORS_PER_BLOCK} * grid_x, NULL)
                 LIMIT 5""",
                 path,
             ),

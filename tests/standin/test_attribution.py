@@ -38,8 +38,9 @@ class Launches(Case):
                 [(len("fill"), 16, 512), node],
             )
             self.assertEqual(
-                self.query("""SELECT sm_clock_khz, memory_clock_khz, memory_bus_bits, threads_per_sm,
-                                           blocks_per_sm, registers_per_sm, shared_bytes_per_sm FROM devices"""),
+                self.query("""SELECT sm_clock_khz, memory_clock_khz, memory_bus_bits,
+                           threads_per_sm, blocks_per_sm, registers_per_sm, shared_bytes_per_sm
+                           FROM devices"""),
                 [(1980000, 2619000, 5120, 2048, 32, 65536, 233472)],
             )
 
@@ -244,7 +245,8 @@ class DeviceLaunches(Case):
     STEPS = f"fill:1 {PARENT}:1 count_up:200 " * 2
 
     def extra_blocks(self):
-        return self.query(f"""SELECT kernel, ifnull(store_sectors / {SECTORS_PER_BLOCK} - grid_x, reason), count(*)
+        return self.query(f"""SELECT kernel,
+            ifnull(store_sectors / {SECTORS_PER_BLOCK} - grid_x, reason), count(*)
                               FROM launch_summary GROUP BY 1, 2 ORDER BY 1, 2""")
 
     def test_a_parent_includes_its_children_and_says_so(self):

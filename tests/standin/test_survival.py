@@ -118,7 +118,8 @@ class Survival(Case):
             self.assertEqual(process.returncode, 0)
         self.assertEqual(
             self.query(
-                "SELECT recording_id, pid, sum(status = 'measured') FROM launch_summary GROUP BY 1, 2"
+                "SELECT recording_id, pid, sum(status = 'measured') FROM launch_summary "
+                "GROUP BY 1, 2"
             ),
             sorted((1, process.pid, 4000) for process in processes),
         )

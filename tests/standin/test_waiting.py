@@ -68,8 +68,10 @@ class Stalls(Case):
             process = self.start(PAIR, mode=mode, patience=1)
             self.assertRegex(
                 process.stderr.readline(),
-                r"^sectorlens: launch 2 \(waiting\) has not ended after 1 s.* waits for the host or for another kernel"
-                rf".*`sectorlens record --mode {mode} --exclude-kernel waiting -- \S*standin_program fill:1 ",
+                r"^sectorlens: launch 2 \(waiting\) has not ended after 1 s.* waits for "
+                r"the host or for another kernel"
+                rf".*`sectorlens record --mode {mode} --exclude-kernel waiting -- "
+                rf"\S*standin_program fill:1 ",
             )
             process.kill()
 
