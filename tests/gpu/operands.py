@@ -26,7 +26,7 @@ PAIRS = [
     lambda: torch.addcmul(a, c, shifted.view(-1)[: a.numel()].view_as(a)),
     lambda: wide[:, ::2].fill_(1),  # writes is a slice with a step, such as t[..., ::2]
     lambda: c.fill_(1),
-    lambda: points[:, 0] * points[:, 1],  # More than one input is a slice
+    lambda: points[:, 0] * points[:, 1],  # The same goes for input 2
     lambda: x * y,
     lambda: records[:, :4].exp(),  # narrow slice, 4 elements
     lambda: fields.exp(),
@@ -49,6 +49,8 @@ SOUND = [
     lambda: x[1:] - x[:-1],
     lambda: a.gather(1, shuffle),
     lambda: points.sum(1),
+    lambda: a.sum(0),
+    lambda: functional.pad(a, (1, 1)),
     lambda: functional.max_pool2d(image, 2),
     lambda: image.transpose(1, 2).contiguous(),
 ]

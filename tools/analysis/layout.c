@@ -165,6 +165,17 @@ static int by_excess(const void *left, const void *right) {
     return order ? order : ORDER(a, b);
 }
 
+/* An operator that is not in place makes its own result, as pad does, so the caller has no say in
+ * how that is written. Joins and scatters write where their arguments say. */
+static bool writes_own_result(const struct kernel *kernel, const struct access *access) {
+    const struct launch_origin *origin = &kernel->recorded->origin;
+    const enum family family = family_of(kernel);
+    const char *called = origin->operator_name;
+    if (access->sum.site->op == OP_LOAD || family == FAMILY_JOIN || family == FAMILY_GATHER)
+        return false;
+    return called && *called && called[strlen(called) - 1] != '_' && !origin->autograd_node;
+}
+
 struct layout_fix *find_layout_fix(const struct kernel *kernel) {
     const struct explanation *explanation = kernel->explanation;
     const enum family family = family_of(kernel);
@@ -178,7 +189,8 @@ struct layout_fix *find_layout_fix(const struct kernel *kernel) {
     }
     fix->indices = family == FAMILY_GATHER ? find_inner_indices(explanation) : NULL;
     EACH_ITEM (access, explanation->accesses) {
-        if (access->sum.site->space != SPACE_GLOBAL || access == fix->indices)
+        if (access->sum.site->space != SPACE_GLOBAL || access == fix->indices ||
+            writes_own_result(kernel, access))
             continue;
         struct operand operand = judge_operand(access, family, fix->indices);
         operand.access = access;

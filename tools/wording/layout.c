@@ -122,8 +122,8 @@ const char *layout_text(const struct kernel *kernel, const struct layout_fix *fi
         return "Keep the model and its input in NHWC, with "
                ".to(memory_format=torch.channels_last) once on each.";
     if (trouble == LAYOUT_OUTER_SOFTMAX)
-        return "Keep the classes in the last dimension. Give cross_entropy logits.flatten(0, -2) "
-               "and labels.flatten(), in place of transposed logits.";
+        return "Store the dimension that the softmax runs along last. For cross_entropy, pass "
+               "logits.flatten(0, -2) and labels.flatten(), in place of transposed logits.";
     if (family_of(kernel) == FAMILY_COPY && trouble == LAYOUT_TRANSPOSED)
         return "Keep the data in the order that is needed here, from where they are made. If they "
                "are the same each time, copy once outside the loop, which saves nearly all of this "
