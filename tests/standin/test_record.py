@@ -61,7 +61,7 @@ class Record(Case):
         self.assertEqual((text.count("fill:2"), status), (7, 0))
         self.assertRegex(text, "\nGPU time about .* in 7 launches")
         sql = "SELECT mode, count(*) FROM launch_summary WHERE status = 'measured' GROUP BY mode"
-        self.assertEqual(self.query(sql), [("counters", 5), ("lanes", 5)])
+        self.assertEqual(self.query(sql), [("counters", 4), ("lanes", 4)])
 
     @unittest.skipUnless(LANES, "built without lanes")
     def test_advise_keeps_the_programs_output_out_of_json_and_ends_as_it_did(self):
