@@ -75,8 +75,8 @@ static SanitizerResult add_patches_once(CUcontext context) {
 static SanitizerResult choose_instructions(CUmodule module) {
     for (size_t i = 0; i < COUNT_OF(patches); i++) {
         int instruction = patches[i].instruction;
-        SanitizerResult result =
-            sanitizer.sanitizerPatchInstructions(instruction, module, patches[i].callback);
+        SanitizerResult result = sanitizer.sanitizerPatchInstructions(
+            (Sanitizer_InstructionId)instruction, module, patches[i].callback);
         if (result && instruction == SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS)
             return result;
         if (result && instruction < BULK_COPY_SHARED_TO_GLOBAL)

@@ -152,6 +152,7 @@ void site_samples_keep(struct sample_index *index, struct site_entries entries,
                        struct traced_site *site, int64_t seq) {
     sample_list list = list_samples(index, entries);
     struct allocation_row allocation = {0};
+    site->sample_count = 0;
     if (list.count && (site->samples = malloc(list.count * sizeof *site->samples)))
         qsort(list.items, list.count, sizeof(void *), compare_samples);
     for (size_t i = 0; site->samples && i < list.count; i++) {

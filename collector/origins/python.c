@@ -7,7 +7,6 @@
 #include "collector/origins/python.h"
 
 #include <dlfcn.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,8 +78,8 @@ const void *python_code_address(void) {
 
 /* NULL once the interpreter has begun to exit. */
 static const char *pointer_at(const char *object, int offset) {
-    const char *pointer = object ? *(const char *const *)(object + offset) : NULL;
-    atomic_thread_fence(memory_order_acquire);
+    const char *pointer =
+        object ? __atomic_load_n((const char *const *)(object + offset), __ATOMIC_ACQUIRE) : NULL;
     return python.is_initialized() ? pointer : NULL;
 }
 

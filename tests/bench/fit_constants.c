@@ -12,7 +12,7 @@
 
 #define SMALL_ERROR 0.1 /* as a logarithm; larger ones count linearly, so no one pair rules */
 #define FIRST_STEP 1.5
-#define LAST_STEP 1.005
+#define ROUNDS 20 /* the last step is about 1.006 */
 
 struct pair {
     struct timed_launch slow, fixed;
@@ -91,7 +91,8 @@ int main(int argc, char **argv) {
         *APPEND(pairs) = pair_named(profile, argv[i]);
 
     tried = hopper_constants;
-    for (double step = FIRST_STEP; step > LAST_STEP; step = pow(step, 0.8)) {
+    for (int round = 0; round < ROUNDS; round++) {
+        const double step = pow(FIRST_STEP, pow(0.8, round));
         for (size_t i = 0; i < COUNT_OF(fitted); i++) {
             descend(fitted[i].value, step, &pairs);
             descend(fitted[i].value, 1 / step, &pairs);

@@ -109,8 +109,10 @@ struct traced_launch with_fix(const struct kernel *kernel, const struct traced_l
     memcpy(after.sites, launch->sites, launch->site_count * sizeof *after.sites);
     for (size_t i = 0; i < kernel->sites.count; i++) {
         const struct site *site = &kernel->sites.items[i];
+        if (!site->access)
+            continue;
         average_lanes += site->access == fix->target ? launch->sites[i].totals.lanes : 0;
-        if (site->access && fix_changes_access(fix, site->access))
+        if (fix_changes_access(fix, site->access))
             after.sites[i].totals = totals_after(site, &launch->sites[i].totals, fix);
     }
     const double share = ratio(average_lanes, MAX(fix->target->sum.totals.lanes, 1));
