@@ -28,6 +28,11 @@ class Tensors(simulated.Case):
             self.assertEqual(change["origin"]["operator"], operator)
             self.assertTrue(1 / 1.5 < change["predicted_speedup"] / measured < 1.5, change)
 
+    def test_report_opens_with_the_same_changes(self):
+        db = recording("pytorch-operands", self.folder)
+        self.assertEqual(document("report", db)["changes"], document("advise", db)["changes"])
+        self.assertIn("10 changes would save", prose("report", db))
+
     def test_each_operand_is_described_as_its_comment_says(self):
         db = recording("pytorch-operands", self.folder)
         script = (SOURCE / "tests" / "gpu" / "operands.py").read_text().splitlines()

@@ -314,8 +314,8 @@ static void put_kernels(struct json *json, const struct profile *profile) {
     json_close(json, ']');
 }
 
-void write_report_json(FILE *out, const struct advice *advice, struct row_stream *launches) {
-    const struct profile *profile = advice->profile;
+void write_report_json(FILE *out, const struct profile *profile, const struct advice *advice,
+                       struct row_stream *launches) {
     struct json json = {.out = out, .indented = true};
     json_open(&json, NULL, '{');
     put_recording(&json, profile);

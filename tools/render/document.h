@@ -14,7 +14,8 @@ void put_identity(struct json *json, const struct kernel *kernel);
 void put_prediction(struct json *json, const struct gain *gain); /* may be NULL */
 void put_site(struct json *json, const struct site *site);
 
-void write_report_json(FILE *out, const struct advice *advice, struct row_stream *launches);
+void write_report_json(FILE *out, const struct profile *profile, const struct advice *advice,
+                       struct row_stream *launches);
 void write_report_csv(FILE *out, const struct profile *profile);
 void write_explanation_json(FILE *out, const struct profile *profile);
 void write_diff_json(FILE *out, const struct comparison *comparison);

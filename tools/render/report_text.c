@@ -166,8 +166,8 @@ static void print_top_changes(FILE *out, const struct advice *advice) {
         text_paragraph(out, "", 0, uncalibrated_text(advice->uncalibrated));
 }
 
-void print_report(FILE *out, const struct advice *advice, const struct report_style *style) {
-    const struct profile *profile = advice->profile;
+void print_report(FILE *out, const struct profile *profile, const struct advice *advice,
+                  const struct report_style *style) {
     size_t shown = style->top ? MIN(style->top, profile->kernels.count) : profile->kernels.count;
     print_title(out, profile->recording);
     if (profile->recording->measured)

@@ -21,7 +21,8 @@ struct report_style {
     const char *order; /* what they were sorted by; NULL for their rank */
 };
 
-void print_report(FILE *out, const struct advice *advice, const struct report_style *style);
+void print_report(FILE *out, const struct profile *profile, const struct advice *advice,
+                  const struct report_style *style);
 void print_kernel_table(FILE *out, const struct profile *profile, size_t shown);
 void print_kernel(FILE *out, const struct kernel *kernel);
 

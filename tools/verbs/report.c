@@ -56,6 +56,19 @@ static void report_as_page(const char *path, const struct reading *reading,
     close_output(out);
 }
 
+/* A kernel's row may join a sound call and a wasteful one. The changes keep them apart, as `advise`
+ * does. */
+static const struct advice *advice_for(struct profile *profile) {
+    static struct selection by_origin;
+    const struct recording *recording = profile->recording;
+    const struct advice *by_row = advise(profile, false);
+    if (recording->selection->grouping != GROUP_BY_KERNEL || !database_has_stacks(recording))
+        return by_row;
+    by_origin = *recording->selection;
+    by_origin.grouping = GROUP_BY_ORIGIN;
+    return advise(read_profile(recording_open(recording->path, &by_origin, recording->id)), false);
+}
+
 int verb_report(int argc, char **argv) {
     enum { LAUNCHES = FIRST_OWN_OPTION, VERBOSE, SORT_BY };
     static const struct option options[] = {READING_OPTIONS,
@@ -87,7 +100,7 @@ int verb_report(int argc, char **argv) {
         die("--sort orders kernels, and --launches lists launches as they ran; `sectorlens query` "
             "can order launch_summary");
     struct profile *profile = profile_argument(argc, argv, &reading.selection);
-    const struct advice *advice = lists_kernels ? advise(profile, false) : NULL;
+    const struct advice *advice = lists_kernels ? advice_for(profile) : NULL;
     const struct report_style style = {.top = reading.top,
                                        .in_full = verbose || *reading.selection.filter.name ||
                                                   is_small(profile),
@@ -98,7 +111,8 @@ int verb_report(int argc, char **argv) {
 
     FILE *out = open_output(&reading);
     if (reading.format == FORMAT_JSON)
-        write_report_json(out, advice, launches ? stream_launches(profile->recording) : NULL);
+        write_report_json(out, profile, advice,
+                          launches ? stream_launches(profile->recording) : NULL);
     else if (reading.format == FORMAT_CSV && launches)
         rows_as_csv(out, stream_launches(profile->recording));
     else if (reading.format == FORMAT_CSV)
@@ -106,7 +120,7 @@ int verb_report(int argc, char **argv) {
     else if (launches)
         print_launches(out, profile);
     else
-        print_report(out, advice, &style);
+        print_report(out, profile, advice, &style);
     close_output(out);
     return 0;
 }
