@@ -28,6 +28,13 @@ void *allocate(size_t count, size_t size) {
     return memory;
 }
 
+void *map_entry(struct map *map, uint64_t key, size_t size) {
+    void *entry = map_obtain(map, key, size);
+    if (!entry)
+        die("out of memory");
+    return entry;
+}
+
 void *list_append(void *items, size_t *count, size_t *capacity, size_t size) {
     char *elements;
     if (!reserve(items, capacity, *count, size))

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "common/map.h"
 #include "schema/rows.h"
 
 #define EXIT_TROUBLE 2
@@ -13,6 +14,7 @@
 PRINTF_LIKE(1) _Noreturn void die(const char *format, ...);
 
 void *allocate(size_t count, size_t size);
+void *map_entry(struct map *map, uint64_t key, size_t size); /* map_obtain, but never NULL */
 
 #define LIST(type)                                                                                 \
     struct {                                                                                       \

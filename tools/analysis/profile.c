@@ -214,9 +214,7 @@ line_parts parts_of(const struct source_line *line) {
     struct map places = {0};
     line_parts parts = {0};
     EACH_SITE (site, line) {
-        struct place *place = map_obtain(&places, (uintptr_t)site->access, sizeof *place);
-        if (!place)
-            die("out of memory");
+        struct place *place = map_entry(&places, (uintptr_t)site->access, sizeof *place);
         if (!parts.count || places.count > parts.count) {
             place->position = parts.count;
             APPEND(parts)->site = site;

@@ -51,8 +51,8 @@ static const char *text_at(const struct loader *loader, int column) {
 
 static void *obtain(struct index *index, uint64_t key, size_t size) {
     __typeof__(&*index->recent) slot = &index->recent[key % COUNT_OF(index->recent)];
-    if ((!slot->object || slot->key != key) && !(slot->object = map_obtain(&index->map, key, size)))
-        die("out of memory");
+    if (!slot->object || slot->key != key)
+        slot->object = map_entry(&index->map, key, size);
     slot->key = key;
     return slot->object;
 }

@@ -14,9 +14,7 @@ const struct launch_origin *origin_of_stack(struct reader *reader, int64_t stack
     static const struct launch_origin none;
     if (stack_id == UNKNOWN)
         return &none;
-    struct known_stack *stack = map_obtain(&reader->stacks, (uint64_t)stack_id, sizeof *stack);
-    if (!stack)
-        die("out of memory");
+    struct known_stack *stack = map_entry(&reader->stacks, (uint64_t)stack_id, sizeof *stack);
     if (stack->is_read)
         return &stack->origin;
     stack->is_read = true;

@@ -18,10 +18,8 @@ static _Noreturn void die_damaged(const struct reader *reader) {
 }
 
 static struct known_site *site_for(struct reader *reader, int64_t id) {
-    struct known_site *site = map_obtain(&reader->sites, (uint64_t)id, sizeof *site);
+    struct known_site *site = map_entry(&reader->sites, (uint64_t)id, sizeof *site);
     sqlite3_stmt *row = reader->site;
-    if (!site)
-        die("out of memory");
     if (site->row.function)
         return site;
     sql_bind(row, "i", id);

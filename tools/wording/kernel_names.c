@@ -35,9 +35,7 @@ static struct map names, labels;
 static LIST(struct known_name *) all_names;
 
 static struct known_name *known(const char *name) {
-    struct known_name *found = map_obtain(&names, hash_text(0, name), sizeof *found);
-    if (!found)
-        die("out of memory");
+    struct known_name *found = map_entry(&names, hash_text(0, name), sizeof *found);
     if (!found->whole) {
         found->whole = format("%s", name);
         *APPEND(all_names) = found;
@@ -206,9 +204,7 @@ static const char *shortened(const struct known_name *name, size_t width) {
 }
 
 static bool claim(const char *text, const struct known_name *name) {
-    struct label *label = map_obtain(&labels, hash_text(0, text), sizeof *label);
-    if (!label)
-        die("out of memory");
+    struct label *label = map_entry(&labels, hash_text(0, text), sizeof *label);
     const struct known_name *namesake = map_find(&names, label->key);
     if (!label->owner)
         label->owner = namesake ? namesake : name;

@@ -102,9 +102,7 @@ static bool find_starts(struct starts *starts, const struct rule *rule, const st
             const int64_t start = (int64_t)request->address[lane] - regular[lane];
             const size_t before = known.count;
             if (!entry || entry->key != (uint64_t)keys[lane])
-                entry = map_obtain(&known, (uint64_t)keys[lane], sizeof *entry);
-            if (!entry)
-                die("out of memory");
+                entry = map_entry(&known, (uint64_t)keys[lane], sizeof *entry);
             if (known.count > before)
                 entry->start = start;
             if (known.count > before && starts->count < MAX_ROWS)

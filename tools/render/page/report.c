@@ -74,9 +74,7 @@ static slices slices_of(const struct profile *profile) {
         if (!(kernel->time_ns > 0))
             continue;
         struct slice_of_time *slice =
-            map_obtain(&known, (uint64_t)kernel->recorded->kernel_id, sizeof *slice);
-        if (!slice)
-            die("out of memory");
+            map_entry(&known, (uint64_t)kernel->recorded->kernel_id, sizeof *slice);
         if (!slice->worst) {
             slice->worst = kernel;
             *APPEND(list) = slice;
@@ -180,8 +178,7 @@ static void put_detail(struct json *json, const void *context, size_t index) {
 
 static void add_once(kernel_set *kernels, struct map *seen, const struct kernel *kernel) {
     const size_t before = seen->count;
-    if (!map_obtain(seen, kernel->recorded->key, sizeof(uint64_t)))
-        die("out of memory");
+    map_entry(seen, kernel->recorded->key, sizeof(uint64_t));
     if (seen->count > before)
         *APPEND(*kernels) = kernel;
 }

@@ -169,9 +169,7 @@ static group_list groups_of(const struct profile *profile, enum grouping groupin
     for (size_t i = 0; i < profile->kernels.count; i++) {
         const struct kernel *kernel = profile->kernels.items[i];
         const char *title = group_title(kernel, grouping);
-        struct group *group = map_obtain(&known, hash_text(0, title), sizeof *group);
-        if (!group)
-            die("out of memory");
+        struct group *group = map_entry(&known, hash_text(0, title), sizeof *group);
         if (!group->title)
             *APPEND(groups) = group;
         group->title = title;
