@@ -100,6 +100,9 @@ static struct kernel_shape *kernel_for(struct loader *loader, int64_t shape, int
         kernel->origin = *origin;
     } else if (origin != kernel->last_origin) {
         origin_keep_common(&kernel->origin, origin);
+        if (origin_group(origin, GROUP_BY_ORIGIN) !=
+            origin_group(kernel->last_origin, GROUP_BY_ORIGIN))
+            loader->recording->joins_origins = true;
     }
     kernel->last_origin = origin;
     return kernel;

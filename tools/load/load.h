@@ -11,7 +11,6 @@ struct recording *recording_open(const char *path, const struct selection *selec
 
 /* Whether any launch of the database, in this recording or another, was in an NVTX range. */
 bool database_has_ranges(const struct recording *opened);
-bool database_has_stacks(const struct recording *opened); /* likewise */
 
 /* Reads the rest. Two recordings may be read on two threads at once. */
 void recording_read(struct recording *recording);

@@ -72,19 +72,11 @@ struct recording *recording_open(const char *path, const struct selection *selec
     return recording;
 }
 
-static bool has_row(const struct recording *opened, const char *name) {
-    sqlite3_stmt *row = statement(opened->reader->database, name);
+bool database_has_ranges(const struct recording *opened) {
+    sqlite3_stmt *row = statement(opened->reader->database, "any_range");
     const bool found = next_row(row);
     sqlite3_finalize(row);
     return found;
-}
-
-bool database_has_ranges(const struct recording *opened) {
-    return has_row(opened, "any_range");
-}
-
-bool database_has_stacks(const struct recording *opened) {
-    return has_row(opened, "any_stack");
 }
 
 static struct event event_of(sqlite3_stmt *row) {

@@ -152,6 +152,7 @@ struct recording {
     LIST(struct requested_metric) requested_metrics;
     struct sentences unmatched; /* each -k that selects no kernel */
     bool matches_demangled;     /* with that name base, one of them would select a kernel */
+    bool joins_origins;         /* some kernel shape has launches from several */
     bool has_mode[MODE_COUNT];
     int64_t launches, measured, unwanted;
     const struct kernel_shape *slowest_watched; /* on a GPU with a watchdog */

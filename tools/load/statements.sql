@@ -21,9 +21,6 @@ SELECT id, shape_id, nvtx_id, stack_id, status, reason, detail, kind = 'graph_no
        trace_id, load_requests, load_sectors, store_requests, store_sectors
 FROM launches WHERE id BETWEEN ?1 * IDS_PER_RUN AND (?1 + 1) * IDS_PER_RUN - 1;
 
--- name: any_stack
-SELECT 1 FROM stacks LIMIT 1;
-
 -- name: any_range
 SELECT id FROM nvtx_ranges LIMIT 1;
 

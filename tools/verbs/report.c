@@ -62,7 +62,7 @@ static const struct advice *advice_for(struct profile *profile) {
     static struct selection by_origin;
     const struct recording *recording = profile->recording;
     const struct advice *by_row = advise(profile, false);
-    if (recording->selection->grouping != GROUP_BY_KERNEL || !database_has_stacks(recording))
+    if (recording->selection->grouping != GROUP_BY_KERNEL || !recording->joins_origins)
         return by_row;
     by_origin = *recording->selection;
     by_origin.grouping = GROUP_BY_ORIGIN;
