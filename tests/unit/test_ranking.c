@@ -71,7 +71,7 @@ TEST(a_slow_first_launch_moves_neither_the_median_nor_its_error) {
     struct kernel_shape *kernel = add_kernel(recording, "k");
     for (size_t i = 0; i < COUNT_OF(times); i++)
         add_launch(recording, kernel, MODE_COUNTERS, times[i]);
-    struct durations durations = kernel_durations(kernel_of(kernel));
+    struct durations durations = kernel_of(kernel)->durations;
     assert_near(durations.median, 1000);
     assert_true(durations.error < 20);
 }
@@ -84,7 +84,7 @@ TEST(the_median_is_found_in_any_order_and_among_equal_times) {
             for (int64_t i = 0; i < count; i++) /* 43 is prime, so this shuffles 0 to count - 1 */
                 add_launch(recording, kernel, MODE_COUNTERS, 1000 + (i * 43 + 5) % count / alike);
             const int64_t middle_two = (count - 1) / 2 / alike + count / 2 / alike;
-            assert_near(kernel_durations(kernel_of(kernel)).median, 1000 + (double)middle_two / 2);
+            assert_near(kernel_of(kernel)->durations.median, 1000 + (double)middle_two / 2);
         }
     }
 }

@@ -239,8 +239,8 @@ static void judge_launches(struct kernel_pair *pair, double tolerance) {
 }
 
 double time_noise_ns(const struct kernel *old, const struct kernel *new) {
-    struct durations before = kernel_durations(old);
-    struct durations after = kernel_durations(new);
+    struct durations before = old->durations;
+    struct durations after = new->durations;
     double noise = STANDARD_ERRORS * hypot(before.error, after.error) +
                    RUN_NOISE_SHARE * before.median + RUN_NOISE_NS;
     if (!isnan(noise) && is_inflated(old) != is_inflated(new))
@@ -251,7 +251,7 @@ double time_noise_ns(const struct kernel *old, const struct kernel *new) {
 double measured_speedup(const struct kernel_pair *pair) {
     if (!pair->old || !pair->new)
         return NAN;
-    return kernel_durations(pair->old).median / kernel_durations(pair->new).median;
+    return pair->old->durations.median / pair->new->durations.median;
 }
 
 bool is_one_sided(const struct kernel_pair *pair) {
@@ -269,7 +269,7 @@ bool may_be_fixed(const struct kernel_pair *pair) {
 }
 
 static enum change judge_time(const struct kernel_pair *pair) {
-    double more = kernel_durations(pair->new).median - kernel_durations(pair->old).median;
+    double more = pair->new->durations.median - pair->old->durations.median;
     if (isnan(more))
         return CHANGE_UNJUDGED;
     if (fabs(more) <= time_noise_ns(pair->old, pair->new))
@@ -357,7 +357,7 @@ static void add_unmatched(struct comparison *comparison, const struct entry *ent
 }
 
 static int64_t first_launch(const struct kernel_pair *pair) {
-    return (pair->new ? pair->new : pair->old)->recorded->first_launch;
+    return newest_of(pair)->recorded->first_launch;
 }
 
 static int by_change(const void *left, const void *right) {

@@ -79,6 +79,15 @@ struct comparison {
 /* `tolerance` is the relative change that still counts as the same. */
 struct comparison compare(const struct profile *old, const struct profile *new, double tolerance);
 
+/* A pair has at least one side. */
+static inline const struct kernel *oldest_of(const struct kernel_pair *pair) {
+    return pair->old ? pair->old : pair->new;
+}
+
+static inline const struct kernel *newest_of(const struct kernel_pair *pair) {
+    return pair->new ? pair->new : pair->old;
+}
+
 /* Whether a kernel ran in both recordings, and only one of them measured it. */
 bool is_one_sided(const struct kernel_pair *pair);
 

@@ -49,10 +49,6 @@ double metric_mean(const struct kernel *kernel, const char *name);
 /* `counted` may be NULL. */
 struct durations durations_of(const struct launch_sums *counted);
 
-static inline struct durations kernel_durations(const struct kernel *kernel) {
-    return kernel->durations;
-}
-
 /* Whether all of its times read too long. */
 bool is_inflated(const struct kernel *kernel);
 

@@ -79,7 +79,7 @@ static void check_traffic(struct ruling *ruling) {
 static double steady_time(const struct kernel *kernel) {
     if (!kernel || !kernel->counted)
         return 0;
-    return kernel_durations(kernel).median * (double)launches_run(kernel->counted);
+    return kernel->durations.median * (double)launches_run(kernel->counted);
 }
 
 /* A kernel fails when it is slower than the limit allows by more than noise explains. So does the
@@ -106,10 +106,10 @@ static void check_time(struct ruling *ruling, double slowdown) {
         double launches = (double)launches_run(pair->new->counted);
         double fewer = fmax((double)launches_run(pair->old->counted) / launches, 1);
         double allowed =
-            kernel_durations(pair->old).median * (1 + slowdown) * fmin(fmax(pair->scale, 1), fewer);
+            pair->old->durations.median * (1 + slowdown) * fmin(fmax(pair->scale, 1), fewer);
         noise += each * launches;
         ruling->checks++;
-        if (kernel_durations(pair->new).median > allowed + each)
+        if (pair->new->durations.median > allowed + each)
             note(ruling,
                  (struct remark){
                      .kind = REMARK_SLOWER, .pair = pair, .value = each, .limit = slowdown});

@@ -206,6 +206,10 @@ static int by_excess(const void *left, const void *right) {
     return order ? order : ORDER(a->site, b->site);
 }
 
+int64_t wasted_traffic(const struct source_line *line) {
+    return line->row->space == SPACE_LOCAL ? line->totals.cost : excess_of(&line->totals);
+}
+
 line_parts parts_of(const struct source_line *line) {
     struct place {
         uint64_t access;

@@ -54,6 +54,9 @@ typedef LIST(struct line_part) line_parts;
 /* Most excess first. */
 line_parts parts_of(const struct source_line *line);
 
+/* Its excess; in local memory, all of its traffic. */
+int64_t wasted_traffic(const struct source_line *line);
+
 enum agreement { NOT_COMPARED, AGREE, DISAGREE, DIFFERENT_LAUNCHES };
 
 /* NaN throughout if no launch was timed. Times that read too long count only if there are no

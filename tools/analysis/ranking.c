@@ -212,8 +212,7 @@ static double sorting_figure(const struct kernel *kernel, enum kernel_order orde
         return (double)kernel->shown->launches;
     case BY_WASTE:
         EACH_ITEM (line, kernel->lines)
-            excess += (double)(line->row->space == SPACE_LOCAL ? line->totals.cost
-                                                               : excess_of(&line->totals));
+            excess += (double)wasted_traffic(line);
         return kernel->lines.count ? whole_cost(kernel) * excess / traced_cost(kernel) : NAN;
     default:
         return 0;

@@ -30,10 +30,6 @@ static void print_totals(FILE *out, const struct comparison *comparison) {
     fputc('\n', out);
 }
 
-static const struct kernel *newest(const struct kernel_pair *pair) {
-    return pair->new ? pair->new : pair->old;
-}
-
 static size_t changed_lines(const struct kernel_pair *pair) {
     size_t count = 0;
     EACH_ITEM (line, pair->lines)
@@ -61,8 +57,8 @@ static void print_lines(FILE *out, const struct kernel_pair *pair, size_t most) 
 }
 
 static void print_pair(FILE *out, const struct kernel_pair *pair, bool all) {
-    const struct kernel_shape *new = newest(pair)->recorded;
-    const struct kernel_shape *old = pair->old ? pair->old->recorded : new;
+    const struct kernel_shape *new = newest_of(pair)->recorded;
+    const struct kernel_shape *old = oldest_of(pair)->recorded;
     const char *title = short_name(new->name, 60);
     if (!new->is_graph)
         title = format("%s   block %s", title,
@@ -134,7 +130,7 @@ static void put_side(struct json *json, const char *key, const struct kernel *ke
 
 static void put_pair(struct json *json, const struct kernel_pair *pair) {
     json_open(json, NULL, '{');
-    json_text(json, "kernel", newest(pair)->recorded->name);
+    json_text(json, "kernel", newest_of(pair)->recorded->name);
     json_text(json, "change", change_names[pair->whole.change]);
     json_text(json, "why", why_text(pair, &pair->whole));
     json_text(json, "time_change", change_names[pair->time]);

@@ -72,7 +72,7 @@ static void kernel_fields(struct fields *fields, const struct kernel *kernel) {
         field_count(fields, figure_names[figure],
                     figure_sum(at_l1 ? kernel->shown : kernel->counted, figure));
     }
-    field_real(fields, "median_duration_ns", kernel_durations(kernel).median);
+    field_real(fields, "median_duration_ns", kernel->durations.median);
     field_count(fields, "inflated_durations",
                 kernel->counted ? kernel->counted->inflated : UNKNOWN);
     direction_fields(fields, kernel, OP_LOAD);

@@ -50,7 +50,7 @@ static struct table_row row_of(const struct kernel *kernel) {
         [NAME] = kernel->recorded->name,
         [BLOCK] = kernel->recorded->is_graph ? "-" : block,
         [LAUNCHES] = count_text(kernel->shown->launches),
-        [MEDIAN] = marked_duration(kernel_durations(kernel).median, is_inflated(kernel)),
+        [MEDIAN] = marked_duration(kernel->durations.median, is_inflated(kernel)),
         [SHARE] = percent_text(kernel->time_share),
         [BANDWIDTH] = ratio_text(round(account->gigabytes_per_s)),
         [LIMITER] = limiter ? limiter : "-",

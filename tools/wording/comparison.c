@@ -113,13 +113,13 @@ const char *pair_text(const struct kernel_pair *pair) {
         MEASURE_GLOBAL_EFFICIENCY, MEASURE_SHARED_WAVEFRONTS, MEASURE_SHARED_EFFICIENCY,
         MEASURE_LOCAL_SECTORS,     MEASURE_LOCAL_EFFICIENCY,  MEASURE_ATOMICS,
         MEASURE_ATOMIC_SECTORS,    MEASURE_L2_SURPLUS};
-    const struct kernel *old = pair->old ? pair->old : pair->new;
-    const struct kernel *new = pair->new ? pair->new : old;
+    const struct kernel *old = oldest_of(pair);
+    const struct kernel *new = newest_of(pair);
     struct sentences parts = {0};
     assert(old); /* a pair has at least one side */
     if (old->counted || new->counted)
         SAY(&parts, "median time %s",
-            time_step_text(kernel_durations(old).median, kernel_durations(new).median,
+            time_step_text(old->durations.median, new->durations.median,
                            pair->time < CHANGE_SAME && !pair->batched));
     if (old->counted && new->counted && launches_run(old->counted) != launches_run(new->counted))
         SAY(&parts, "in all %s", time_step_text(old->time_ns, new->time_ns, true));
@@ -246,8 +246,8 @@ static const char *pair_remark_text(const struct remark *remark, const struct ke
         return format("worse than the baseline: %s", why_text(pair, &pair->work));
     case REMARK_SLOWER:
         assert(pair->old && pair->new);
-        return slower_text("median time", kernel_durations(pair->old).median,
-                           kernel_durations(pair->new).median, remark);
+        return slower_text("median time", pair->old->durations.median, pair->new->durations.median,
+                           remark);
     case REMARK_INCOMPARABLE:
         return "it cannot be compared with the baseline; record both with --mode lanes, on the "
                "same input";
@@ -263,8 +263,7 @@ const char *remark_text(const struct ruling *ruling, const struct remark *remark
     const struct comparison *comparison = ruling->comparison;
     const struct kernel_pair *pair = remark->pair;
     if (pair)
-        return format("%s: %s", kernel_title(pair->new ? pair->new : pair->old),
-                      pair_remark_text(remark, pair));
+        return format("%s: %s", kernel_title(newest_of(pair)), pair_remark_text(remark, pair));
     if (remark->kernel)
         return format("%s: %s", kernel_title(remark->kernel), kernel_remark_text(remark));
     switch (remark->kind) {

@@ -182,7 +182,7 @@ const char *kernel_time_text(const struct kernel *kernel) {
     if (isnan(kernel->time_ns))
         return NULL;
     const int64_t launches = launches_run(kernel->counted);
-    const double median = kernel_durations(kernel).median;
+    const double median = kernel->durations.median;
     const double mean = kernel->time_ns / (double)launches;
     const char *each = fabs(mean - median) > UNEQUAL_TIMES * median
                            ? format("averaging %s", duration_text(mean))

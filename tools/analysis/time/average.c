@@ -20,7 +20,7 @@ static double typical_duration(const struct kernel *kernel) {
             point->store_sectors != first->store_sectors)
             return figure_mean(kernel->counted, DURATION_NS);
     }
-    return kernel_durations(kernel).median;
+    return kernel->durations.median;
 }
 
 /* From the sums of the traced launches to one counted launch. Where the two modes saw different

@@ -19,10 +19,6 @@ static const struct column pair_columns[COLUMNS] = {
     [OLD_SECTORS] = {"L1 sectors before", "a launch"},
     [NEW_SECTORS] = {"L1 sectors after", "a launch"}};
 
-static const struct kernel *newest(const struct kernel_pair *pair) {
-    return pair->new ? pair->new : pair->old;
-}
-
 static uint64_t id_of(const struct kernel_pair *pair) {
     const uint64_t old = pair->old ? pair->old->recorded->key : 0;
     return pair->new ? 3 * old + pair->new->recorded->key : old;
@@ -31,7 +27,7 @@ static uint64_t id_of(const struct kernel_pair *pair) {
 static struct cell time_cell(const struct kernel *kernel) {
     if (!kernel)
         return (struct cell){0};
-    const double median = kernel_durations(kernel).median;
+    const double median = kernel->durations.median;
     return figure_cell(marked_duration(median, is_inflated(kernel)), median);
 }
 
@@ -52,9 +48,8 @@ static void put_row(struct json *json, const void *context, size_t index) {
         [NEW_SECTORS] = sectors_cell(pair->new)};
     put_id(json, "id", id_of(pair));
     put_id(json, "detail", id_of(pair));
-    put_names(json, newest(pair));
-    json_text(json, "about",
-              step_text(shape_text(pair->old ? pair->old : pair->new), shape_text(newest(pair))));
+    put_names(json, newest_of(pair));
+    json_text(json, "about", step_text(shape_text(oldest_of(pair)), shape_text(newest_of(pair))));
     put_cells(json, cells, COLUMNS);
 }
 
@@ -110,7 +105,7 @@ static void put_detail(struct json *json, const void *context, size_t index) {
     add_row(&rows, pair_label(pair), pair_text(pair));
     add_row(&rows, "fix", outcome_of_fix_text(pair));
     put_id(json, "id", id_of(pair));
-    put_names(json, newest(pair));
+    put_names(json, newest_of(pair));
     put_labelled(json, "facts", &rows);
     put_line_pairs(json, pair);
     put_side(json, "old", comparison->old, pair->old);

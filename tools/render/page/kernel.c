@@ -97,11 +97,6 @@ static void put_notes(struct json *json, const struct kernel *kernel) {
     json_sentences(json, "notes", &notes);
 }
 
-/* All of local memory's traffic is waste. */
-static int64_t waste_of(const struct source_line *line) {
-    return line->row->space == SPACE_LOCAL ? line->totals.cost : excess_of(&line->totals);
-}
-
 static void put_listed_line(struct json *json, const void *context, size_t index) {
     const struct listed_line *row = &((const listing *)context)->items[index];
     const struct source_line *line = row->traced;
@@ -119,8 +114,8 @@ static void put_listed_line(struct json *json, const void *context, size_t index
     json_text(json, "cost",
               amount_text(ratio(totals->cost, totals->requests), cost_unit(line->row->space)));
     json_text(json, "ideal", ratio_text(ratio(totals->ideal, totals->requests)));
-    json_count(json, "waste", MAX(waste_of(line), 0));
-    json_text(json, "waste_text", percent_text(ratio(waste_of(line), totals->cost)));
+    json_count(json, "waste", MAX(wasted_traffic(line), 0));
+    json_text(json, "waste_text", percent_text(ratio(wasted_traffic(line), totals->cost)));
 }
 
 static void put_listing(struct json *json, const struct kernel *kernel, const source_text *source) {

@@ -74,7 +74,7 @@ static struct cell sectors_cell(const struct kernel *kernel, enum op op) {
 }
 
 static void put_figures(struct json *json, const struct kernel *kernel) {
-    const double median = kernel_durations(kernel).median;
+    const double median = kernel->durations.median;
     const int64_t launches = kernel->shown->launches;
     const struct cell cells[COLUMNS] = {
         [LAUNCHES] = figure_cell(count_text(launches), (double)launches),
