@@ -4,6 +4,7 @@ import base64
 import itertools
 import json
 import os
+import select
 import shutil
 import socket
 import subprocess
@@ -40,6 +41,7 @@ class Browser:
         return next(filter(None, map(shutil.which, cls.COMMANDS)), None)
 
     def navigate(self, url: str) -> None:
+        """This and refresh return once the page has loaded."""
         raise NotImplementedError
 
     def refresh(self) -> None:
@@ -73,7 +75,6 @@ class Browser:
     def open(self, url: str) -> None:
         """Loads it afresh, even where only the fragment differs from the last."""
         self.navigate("about:blank")
-        self.wait_for("location.href === 'about:blank'")
         self.navigate(url)
         self.watch()
 
@@ -95,7 +96,6 @@ class Browser:
 
     def reload(self) -> None:
         self.refresh()
-        self.wait_for("!window.errors")
         self.watch()
 
     def choose(self, selector: str, value: str) -> None:
@@ -168,22 +168,29 @@ class Chromium(Browser):
         )
         self.numbers = itertools.count(1)
         self.unread = b""
+        self.loads = 0
         self.session: dict[str, str] = {}
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
         self.call("Emulation.setEmulatedMedia", features=[scheme])
         self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+        self.wait_for("document.readyState === 'complete'")
+        self.call("Page.enable")
 
     def receive(self) -> Any:
         assert self.process.stdout
         while b"\0" not in self.unread:
+            if not select.select([self.process.stdout], [], [], PATIENCE)[0]:
+                raise TimeoutError("Chromium does not answer")
             more = os.read(self.process.stdout.fileno(), 1 << 20)
             if not more:
                 raise ConnectionError("Chromium has ended")
             self.unread += more
-        message, _, self.unread = self.unread.partition(b"\0")
-        return json.loads(message)
+        text, _, self.unread = self.unread.partition(b"\0")
+        message = json.loads(text)
+        self.loads += message.get("method") == "Page.loadEventFired"
+        return message
 
     def call(self, method: str, **parameters: object) -> Any:
         assert self.process.stdin
@@ -197,11 +204,18 @@ class Chromium(Browser):
             raise RuntimeError(f"{method}: {reply['error']}")
         return reply["result"]
 
+    def load(self, method: str, **parameters: object) -> None:
+        """A script that is evaluated while one page gives way to the next fails."""
+        before = self.loads
+        self.call(method, **parameters)
+        while self.loads == before:
+            self.receive()
+
     def navigate(self, url: str) -> None:
-        self.call("Page.navigate", url=url)
+        self.load("Page.navigate", url=url)
 
     def refresh(self) -> None:
-        self.call("Page.reload")
+        self.load("Page.reload")
 
     def evaluate(self, expression: str) -> Any:
         reply = self.call(
