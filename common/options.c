@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-const char *const mode_names[MODE_COUNT] = {"counters", "lean", "exact", "lanes"};
+const char *const mode_names[MODE_COUNT] = {"counters", "lean", "exact", "lanes", "fast"};
 
 enum option_id {
     DB,

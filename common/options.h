@@ -7,7 +7,7 @@
 
 #define DEFAULT_DATABASE "sectorlens.db"
 
-enum mode { MODE_COUNTERS, MODE_LEAN, MODE_EXACT, MODE_LANES, MODE_COUNT };
+enum mode { MODE_COUNTERS, MODE_LEAN, MODE_EXACT, MODE_LANES, MODE_FAST, MODE_COUNT };
 extern const char *const mode_names[MODE_COUNT];
 
 struct options {

@@ -30,7 +30,8 @@
     X(SM_ACTIVE_CYCLES, "sm_active_cycles")                                                        \
     X(WARP_CYCLES, "warp_cycles")                                                                  \
     X(L2_SECTORS, "l2_sectors")                                                                    \
-    X(L2_ATOMIC_CYCLES, "l2_atomic_cycles")
+    X(L2_ATOMIC_CYCLES, "l2_atomic_cycles")                                                        \
+    X(L1_OTHER_SECTORS, "l1_other_sectors")
 
 #define FIGURE_CONSTANT(constant, column) constant,
 enum figure { FIGURES(FIGURE_CONSTANT) FIGURE_COUNT, NO_FIGURE = FIGURE_COUNT };

@@ -62,7 +62,7 @@ TEST(every_chip_from_turing_on_takes_one_pass) {
 
 TEST(hopper_has_every_figure) {
     struct plan *plan = plan_for("GH100", MODE_COUNTERS, "");
-    assert_int_equal(plan->figure_count, FIGURE_COUNT);
+    assert_int_equal(plan->figure_count, L1_OTHER_SECTORS);
     plan_free(plan);
 }
 

@@ -13,7 +13,7 @@ SELECT id, shape_id, nvtx_id, stack_id, status, reason, detail, kind = 'graph_no
        load_requests, load_sectors, store_requests, store_sectors,
        l2_read_sectors, l2_write_sectors, l2_write_sectors_total, l2_read_requests, l2_write_requests,
        dram_read_sectors, dram_write_sectors, l1_wavefronts, instructions,
-       sm_cycles, sm_active_cycles, warp_cycles, l2_sectors, l2_atomic_cycles
+       sm_cycles, sm_active_cycles, warp_cycles, l2_sectors, l2_atomic_cycles, l1_other_sectors
 FROM launch_facts WHERE id BETWEEN ?1 * IDS_PER_RUN AND (?1 + 1) * IDS_PER_RUN - 1;
 
 -- name: traced_launches
