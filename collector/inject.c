@@ -82,6 +82,8 @@ static void finish(void) {
     int saved_errno = errno;
     keeper_stop_draining();
     bool sound = contexts_finish();
+    if (instrument->follower)
+        instrument->follower->finish();
     keeper_stop();
     kernels_suggest_name_base();
     origins_finish();

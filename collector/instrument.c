@@ -1,10 +1,9 @@
 #include "collector/instrument.h"
 
 static const struct instrument *const instruments[MODE_COUNT] = {
-    [MODE_COUNTERS] = &counters_instrument,
-    [MODE_LEAN] = &counters_instrument,
-    [MODE_EXACT] = &counters_instrument,
-    [MODE_LANES] = &lanes_instrument,
+    [MODE_COUNTERS] = &counters_instrument, [MODE_LEAN] = &counters_instrument,
+    [MODE_EXACT] = &counters_instrument,    [MODE_LANES] = &lanes_instrument,
+    [MODE_FAST] = &fast_instrument,
 };
 
 const struct instrument *instrument;

@@ -9,6 +9,7 @@
 #include "collector/collector.h"
 #include "schema/rows.h"
 
+struct api_call;
 struct context;
 struct call;
 struct graph;
@@ -20,6 +21,21 @@ enum graph_rows {
     GRAPH_NODES_REPORTED, /* the instrument adds them during the call, with launch_add_node */
 };
 
+/* An instrument that is told when work has run has these too. The program's streams then get no
+ * markers, its launches are not pending, and the device is not locked while the driver has a call.
+ */
+struct follower {
+    /* Follows `before` or `pass_over`, without the device's lock. */
+    void (*lead_in)(struct call *call);
+    /* Ends the call, and takes over those of its launches that stand as lost. `drain` writes all
+     * that have run, and leaves the others pending. */
+    void (*keep)(struct call *call);
+    /* Entry to a copy or a memset, and return from it, without the device's lock. */
+    void (*transfer)(const struct api_call *call);
+    /* At exit, after the last drain, without any lock. */
+    void (*finish)(void);
+};
+
 /* All functions but `subscribe` run with the device's lock held and the context current, on one of
  * the program's threads or on the keeper's. None of them touches the database. */
 struct instrument {
@@ -27,6 +43,8 @@ struct instrument {
 
     /* Why measuring can keep a kernel from ever ending; NULL if it cannot. */
     const char *stall_cause;
+
+    const struct follower *follower; /* may be NULL */
 
     /* Loads the library, has it pass the program's calls to calls.h, and describes it in `run`. */
     bool (*subscribe)(struct run_row *run, struct error *error);
@@ -43,7 +61,7 @@ struct instrument {
     /* In place of `before`, for a call that must not be measured. */
     void (*pass_over)(struct context *context, struct call *call);
     /* Ends a call that `before` accepted, or that `pass_over` marked as carried. Corrects `*code`,
-     * the driver's, if measuring hid it. */
+     * the driver's, if measuring hid it. NULL for a follower. */
     void (*after)(struct context *context, struct call *call, int *code);
     /* Follows `after` once the launches are pending, and may correct what the program is told. May
      * be NULL. */
@@ -52,13 +70,14 @@ struct instrument {
     /* Gives the pending launches, which have ended, their figures. Also called after a fault, to
      * save what it can. */
     void (*drain)(struct context *context);
-    /* Figures are growing old: drains what it can without waiting for anything that still runs. */
+    /* Figures are growing old: drains what it can without waiting for anything that still runs.
+     * NULL for a follower. */
     void (*catch_up)(struct context *context);
     /* The context is about to be destroyed, and has no pending launches. */
     void (*release)(struct context *context);
 };
 
-extern const struct instrument counters_instrument, lanes_instrument;
+extern const struct instrument counters_instrument, fast_instrument, lanes_instrument;
 
 /* Set before the first callback, and never changed. */
 extern const struct instrument *instrument;

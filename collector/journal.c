@@ -177,15 +177,16 @@ static void wait_for_room(void) {
 uint64_t journal_post(struct row *row, uint64_t replaces) {
     struct queue *queue = &journal.filling;
     bool is_launch = row->type == ROW_LAUNCH;
+    bool is_bounded = is_launch || row->type == ROW_TRANSFER || row->type == ROW_JOINT;
     uint64_t ticket = 0;
     pthread_mutex_lock(&journal.lock);
-    if (is_launch && queue->bytes > QUEUE_BYTES)
+    if (is_bounded && queue->bytes > QUEUE_BYTES)
         wait_for_room();
     if (journal.state == OPEN && replaces >= journal.first_ticket) {
         ticket = replaces;
         queue->bytes -= row_weight(&queue->rows[ticket - journal.first_ticket]);
         row_free(&queue->rows[ticket - journal.first_ticket]);
-    } else if (journal.state == OPEN && (queue->bytes <= QUEUE_BYTES || !is_launch) &&
+    } else if (journal.state == OPEN && (queue->bytes <= QUEUE_BYTES || !is_bounded) &&
                reserve(&queue->rows, &queue->capacity, queue->count, sizeof *row)) {
         ticket = journal.first_ticket + queue->count++;
     }

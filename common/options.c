@@ -97,17 +97,21 @@ static bool read_modes(struct options *options, struct error *error) {
     for (struct slice word; next_item(&cursor, ",;+ \t\r\n", &word);) {
         int mode = find_word(word, mode_names, MODE_COUNT);
         if (mode < 0)
-            return refuse(MODE, "counters, lean, exact or lanes", error);
+            return refuse(MODE, "counters, lean, exact, lanes or fast", error);
         if (!(seen & (1U << mode)))
             options->modes[options->mode_count++] = (enum mode)mode;
         seen |= 1U << mode;
     }
     options->mode_given = seen != 0;
     options->mode_count = MAX(options->mode_count, 1);
-    if (seen == 1U << MODE_LANES && given(METRICS).length)
-        return fail(
-            error,
-            "--metrics needs counters, which lanes mode does not read: use --mode counters,lanes");
+    bool takes_metrics = false;
+    for (size_t i = 0; i < options->mode_count; i++)
+        takes_metrics |= mode_takes_metrics(options->modes[i]);
+    const char *name = mode_names[options->modes[0]];
+    if (!takes_metrics && given(METRICS).length)
+        return fail(error,
+                    "--metrics needs counters, which %s mode does not %s: use --mode counters,%s",
+                    name, options->modes[0] == MODE_LANES ? "read" : "let you choose", name);
     return true;
 }
 

@@ -10,6 +10,11 @@
 enum mode { MODE_COUNTERS, MODE_LEAN, MODE_EXACT, MODE_LANES, MODE_FAST, MODE_COUNT };
 extern const char *const mode_names[MODE_COUNT];
 
+/* Those that use the Range Profiler, which --metrics adds to. */
+static inline bool mode_takes_metrics(enum mode mode) {
+    return mode == MODE_COUNTERS || mode == MODE_LEAN || mode == MODE_EXACT;
+}
+
 struct options {
     char database[PATH_MAX]; /* with %h, %p and %q{VAR} filled in */
     enum mode modes[MODE_COUNT];

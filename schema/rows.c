@@ -25,7 +25,8 @@ struct launch_row launch_row_new(const struct kernel_row *kernel, enum launch_ki
                              .trace_id = UNKNOWN,
                              .registers = UNKNOWN,
                              .local_bytes = UNKNOWN,
-                             .shared_bytes = UNKNOWN};
+                             .shared_bytes = UNKNOWN,
+                             .start_ns = UNKNOWN};
     for (size_t i = 0; i < FIGURE_COUNT; i++)
         row.figures[i] = UNKNOWN;
     return row;
@@ -64,6 +65,8 @@ void row_free(struct row *row) {
         free((void *)row->stack.frames);
         free(row->stack.operator_name);
         free(row->stack.autograd_node);
+    } else if (row->type == ROW_TRANSFER) {
+        free(row->transfer.nvtx);
     }
 }
 

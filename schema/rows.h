@@ -239,6 +239,21 @@ struct launch_row {
     int64_t figures[FIGURE_COUNT];
     int64_t registers, local_bytes; /* of a thread */
     int64_t shared_bytes;           /* of a block, static and dynamic */
+    int64_t start_ns;               /* from the start of the run */
+    int64_t joint;                  /* the number of its joint_row; 0 for none */
+};
+
+/* A copy or a memset. Owns `nvtx`; the other strings are constants. */
+struct transfer_row {
+    int64_t number, after_seq, device, stream, stack_id, bytes, start_ns, duration_ns, joint;
+    const char *kind, *direction;
+    char *nvtx;
+};
+
+/* The traffic of launches and transfers that cannot be told apart. */
+struct joint_row {
+    int64_t number, device, start_ns;
+    int64_t figures[FIGURE_COUNT];
 };
 
 struct device_row {
@@ -266,13 +281,15 @@ struct event_row {
 };
 
 struct row {
-    enum { ROW_LAUNCH, ROW_DEVICE, ROW_METRIC, ROW_EVENT, ROW_STACK } type;
+    enum { ROW_LAUNCH, ROW_DEVICE, ROW_METRIC, ROW_EVENT, ROW_STACK, ROW_TRANSFER, ROW_JOINT } type;
     union {
         struct launch_row launch;
         struct device_row device;
         struct metric_row metric;
         struct event_row event;
         struct stack_row stack;
+        struct transfer_row transfer;
+        struct joint_row joint;
     };
 };
 

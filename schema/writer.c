@@ -36,6 +36,8 @@ extern const char write_sql[];
     X(host_frames, IGNORE)                                                                         \
     X(stacks, IGNORE)                                                                              \
     X(stack_frames, IGNORE)                                                                        \
+    X(transfers, IGNORE)                                                                           \
+    X(joint_traffic, IGNORE)                                                                       \
     X(events, IGNORE)
 
 #define TABLE_CONSTANT(name, conflict) TABLE_##name,
@@ -255,7 +257,8 @@ static void put_launch(struct writer *writer, const struct launch_row *launch) {
         positive_cell("stack_id", launch->origin.stack_id),
         count_cell("registers", launch->registers),
         count_cell("shared_bytes", launch->shared_bytes),
-        count_cell("local_bytes", launch->local_bytes),
+        count_cell("local_bytes", launch->local_bytes), count_cell("start_ns", launch->start_ns),
+        positive_cell("joint", launch->joint),
         FIGURES(FIGURE_CELL)
             integer_cell_if("duration_inflated", timed, launch->duration_inflated));
     for (int64_t i = 0; i < launch->value_count; i++)
@@ -264,6 +267,27 @@ static void put_launch(struct writer *writer, const struct launch_row *launch) {
             number_cell("value", launch->values[i]));
     if (launch->trace)
         put_trace(writer, id, launch->trace_id, launch->trace);
+}
+
+static void put_transfer(struct writer *writer, const struct transfer_row *transfer) {
+    int64_t nvtx = put_nvtx_range(writer, transfer->nvtx);
+    PUT(writer, transfers, integer_cell("run_id", writer->run_id),
+        integer_cell("number", transfer->number), positive_cell("after_seq", transfer->after_seq),
+        string_cell("kind", transfer->kind), string_cell("direction", transfer->direction),
+        count_cell("device", transfer->device), count_cell("stream", transfer->stream),
+        count_cell("nvtx_id", nvtx), positive_cell("stack_id", transfer->stack_id),
+        integer_cell("bytes", transfer->bytes), count_cell("start_ns", transfer->start_ns),
+        count_cell("duration_ns", transfer->duration_ns), positive_cell("joint", transfer->joint));
+}
+
+static void put_joint(struct writer *writer, const struct joint_row *joint) {
+#define JOINT_CELL(figure) count_cell(figure_names[figure], joint->figures[figure])
+    PUT(writer, joint_traffic, integer_cell("run_id", writer->run_id),
+        integer_cell("number", joint->number), integer_cell("device", joint->device),
+        count_cell("start_ns", joint->start_ns), JOINT_CELL(DURATION_NS), JOINT_CELL(LOAD_SECTORS),
+        JOINT_CELL(STORE_SECTORS), JOINT_CELL(L1_OTHER_SECTORS), JOINT_CELL(L2_READ_SECTORS),
+        JOINT_CELL(L2_WRITE_SECTORS), JOINT_CELL(DRAM_READ_SECTORS),
+        JOINT_CELL(DRAM_WRITE_SECTORS));
 }
 
 static void put_device(struct writer *writer, const struct device_row *device) {
@@ -337,6 +361,12 @@ static void put_row(struct writer *writer, const struct row *row) {
         break;
     case ROW_STACK:
         put_stack(writer, &row->stack);
+        break;
+    case ROW_TRANSFER:
+        put_transfer(writer, &row->transfer);
+        break;
+    case ROW_JOINT:
+        put_joint(writer, &row->joint);
         break;
     }
 }

@@ -31,9 +31,8 @@ const struct older_name older_names[] = {
 const size_t older_name_count = COUNT_OF(older_names);
 
 CUpti_Profiler_Host_Object *catalog_open(const struct chip *chip, struct error *error) {
-    CUPTI_PARAMS(CUpti_Profiler_Host_Initialize_Params, host,
-                 .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip->name,
-                 .pCounterAvailabilityImage = chip->availability);
+    CUPTI_PARAMS(CUpti_Profiler_Host_Initialize_Params, host, .profilerType = chip->profiler,
+                 .pChipName = chip->name, .pCounterAvailabilityImage = chip->availability);
     CUptiResult result = cupti.cuptiProfilerHostInitialize(&host);
     if (result && error)
         fail(error, "%s does not know the chip '%s' (%s, error %d)", cupti.path, chip->name,
@@ -74,6 +73,34 @@ void catalog_close(CUpti_Profiler_Host_Object *host) {
     CUPTI_PARAMS(CUpti_Profiler_Host_Deinitialize_Params, end, .pHostObject = host);
     if (host)
         cupti.cuptiProfilerHostDeinitialize(&end);
+}
+
+void configuration_forget(struct configuration *configuration) {
+    catalog_close(configuration->host);
+    free(configuration->image);
+    *configuration = (struct configuration){0};
+}
+
+size_t catalog_configure(struct configuration *configuration, const struct chip *chip,
+                         const char **names, size_t count) {
+    configuration_forget(configuration);
+    CUpti_Profiler_Host_Object *host = configuration->host = catalog_open(chip, NULL);
+    CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, add, .pHostObject = host,
+                 .ppMetricNames = names, .numMetrics = count);
+    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, size, .pHostObject = host);
+    if (!host || cupti.cuptiProfilerHostConfigAddMetrics(&add) ||
+        cupti.cuptiProfilerHostGetConfigImageSize(&size) ||
+        !(configuration->image = malloc(size.configImageSize)))
+        return 0;
+    configuration->size = size.configImageSize;
+    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, image, .pHostObject = host,
+                 .configImageSize = configuration->size, .pConfigImage = configuration->image);
+    CUPTI_PARAMS(CUpti_Profiler_Host_GetNumOfPasses_Params, passes,
+                 .configImageSize = configuration->size, .pConfigImage = configuration->image);
+    if (!cupti.cuptiProfilerHostGetConfigImage(&image) &&
+        !cupti.cuptiProfilerHostGetNumOfPasses(&passes))
+        configuration->passes = passes.numOfPasses;
+    return configuration->passes;
 }
 
 void catalog_each(CUpti_Profiler_Host_Object *host,

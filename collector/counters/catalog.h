@@ -16,6 +16,19 @@ extern const size_t older_name_count;
 CUpti_Profiler_Host_Object *catalog_open(const struct chip *chip, struct error *error);
 void catalog_close(CUpti_Profiler_Host_Object *host);
 
+/* What CUPTI needs to collect a set of metrics, and to work out their values. */
+struct configuration {
+    CUpti_Profiler_Host_Object *host;
+    uint8_t *image;
+    size_t size;
+    size_t passes; /* 0 if a name is unknown */
+};
+
+/* Replaces `configuration`, which starts as zeros. Returns its passes. */
+size_t catalog_configure(struct configuration *configuration, const struct chip *chip,
+                         const char **names, size_t count);
+void configuration_forget(struct configuration *configuration);
+
 /* Starts the profiler's target side, and describes the chip of a device whose context is current
  * or, with less, of one that has none. */
 CUptiResult catalog_chip_of(int device, struct chip *chip);

@@ -9,7 +9,7 @@
 #include "collector/counters/catalog.h"
 #include "collector/counters/echo.h"
 #include "collector/journal.h"
-#include "collector/program/calls.h"
+#include "collector/program/cupti_calls.h"
 #include "collector/tracking/rejection.h"
 
 /* Every batch costs 50 ms. But for each range that a session is sized for, CUPTI takes 1.4 ms to
@@ -89,7 +89,7 @@ static void make_plan(struct counters *counters, CUdevice device) {
         journal_warn(
             "replay",
             "these metrics take %zu passes on %s, so each kernel is replayed, which is much slower",
-            plan->passes, chip.name);
+            plan->config.passes, chip.name);
 }
 
 /* NULL, with `*reason` set, while the device's counters cannot be used. */
@@ -211,7 +211,7 @@ static const char *before(struct context *context, struct call *call) {
         reason = get_going(counters, context);
     if (reason)
         return reason;
-    if (plan->replay && plan->passes > 1)
+    if (plan->replay && plan->config.passes > 1)
         echo_hold();
     CUptiResult result = session_push(&counters->session);
     return result ? give_up(counters, result) : NULL;
@@ -237,7 +237,7 @@ static void returning(struct context *context, struct call *call, int *result) {
         return;
     if (!*result && context_wait_idle(context, options.patience * SECOND))
         context_drain(context);
-    echo_release(*result ? 1 : counters->plan->passes);
+    echo_release(*result ? 1 : counters->plan->config.passes);
     if (call->faulted) /* without replay, the launch would have returned before the fault */
         *result = CUDA_SUCCESS;
 }
@@ -288,7 +288,7 @@ static void drain(struct context *context) {
         return;
     if (result || !batch_fill_in(session, ranges, &context->pending)) {
         /* The first miscount may come from filling the session up; the second cannot. */
-        counters->needs_user_ranges |= counters->cautious || !ranges || ranges == session->used;
+        counters->needs_user_ranges |= counters->cautious || ranges == session->used;
         counters->spoiled = counters->cautious = true;
     }
     session_clear(session);
@@ -322,52 +322,10 @@ static void release(struct context *context) {
         close_session(counters);
 }
 
-static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
-    if (id != CUPTI_CBID_RESOURCE_MODULE_LOADED) {
-        calls_context_ends(resource->context);
-    } else if (collecting) {
-        const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
-        kernels_module_loaded(module->pCubin, module->cubinSize);
-    }
-}
-
-static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                 const void *data) {
-    (void)unused;
-    const CUpti_CallbackData *call = data;
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-        on_resource(id, data);
-    else
-        calls_observe(&(struct api_call){
-            domain == CUPTI_CB_DOMAIN_RUNTIME_API, call->callbackSite == CUPTI_API_ENTER, id,
-            call->functionName, &call->symbolName, call->functionParams, call->functionReturnValue,
-            call->context});
-}
-
-static bool subscribe(struct run_row *run, struct error *error) {
-    static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-                                                 CUPTI_CBID_RESOURCE_MODULE_LOADED};
-    CUpti_SubscriberHandle subscriber;
-    if (!cupti_load(error))
-        return false;
-    run->library = cupti.path;
-    run->library_version = cupti.version;
-    CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_callback, NULL);
-    if (!result)
-        result = cupti.cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
-    for (size_t i = 0; !result && i < COUNT_OF(resources); i++)
-        result = cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
-    for (size_t i = 0; !result && i < runtime_call_count; i++) /* an older CUPTI lacks some */
-        cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, runtime_call_ids[i]);
-    if (result)
-        cupti_explain(result, error);
-    return !result;
-}
-
 const struct instrument counters_instrument = {
     .launch_state_size = sizeof(struct place),
     .stall_cause = "the counter modes run measured kernels alone and wait for them",
-    .subscribe = subscribe,
+    .subscribe = cupti_calls_subscribe,
     .graph_rows = graph_rows,
     .expect_graph = expect_graph,
     .expect_hold = context_drain,

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/counters/catalog.h"
-
 #define L1(what, memory, op) "l1tex__t_" what "_pipe_lsu_mem_" memory "_op_" op ".sum"
 #define EXECUTED(op) "smsp__inst_executed_op_" op "_pred_on_any.sum"
 
@@ -49,14 +47,6 @@ static const struct {
     {"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum", NO_FIGURE, EXACT_ONLY},
 };
 
-static void forget_config(struct plan *plan) {
-    catalog_close(plan->host);
-    free(plan->config);
-    plan->host = NULL;
-    plan->config = NULL;
-    plan->passes = 0;
-}
-
 static void list_names(struct plan *plan) {
     plan->blocks_position = plan->name_count = plan->count;
     for (size_t i = 0; i < plan->count; i++) {
@@ -71,25 +61,8 @@ static void list_names(struct plan *plan) {
 /* Builds the configuration for the plan's metrics. Returns its passes, or 0 if a name is unknown.
  */
 static size_t configure(struct plan *plan) {
-    forget_config(plan);
     list_names(plan);
-    plan->host = catalog_open(&plan->chip, NULL);
-    CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, add, .pHostObject = plan->host,
-                 .ppMetricNames = plan->names, .numMetrics = plan->name_count);
-    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, size, .pHostObject = plan->host);
-    if (!plan->host || cupti.cuptiProfilerHostConfigAddMetrics(&add) ||
-        cupti.cuptiProfilerHostGetConfigImageSize(&size) ||
-        !(plan->config = malloc(size.configImageSize)))
-        return 0;
-    plan->config_size = size.configImageSize;
-    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, image, .pHostObject = plan->host,
-                 .configImageSize = plan->config_size, .pConfigImage = plan->config);
-    CUPTI_PARAMS(CUpti_Profiler_Host_GetNumOfPasses_Params, passes,
-                 .configImageSize = plan->config_size, .pConfigImage = plan->config);
-    if (!cupti.cuptiProfilerHostGetConfigImage(&image) &&
-        !cupti.cuptiProfilerHostGetNumOfPasses(&passes))
-        plan->passes = passes.numOfPasses;
-    return plan->passes;
+    return catalog_configure(&plan->config, &plan->chip, plan->names, plan->name_count);
 }
 
 /* Adds the metric if the chip has it and the plan then takes at most `most_passes`. */
@@ -202,8 +175,9 @@ struct plan *plan_new(const struct chip *chip, enum mode mode, const char *reque
         return NULL;
     }
     plan->chip = *chip;
-    plan->host = catalog_open(chip, error);
-    if (plan->host && choose_blocks_metric(plan, error) && choose(plan, mode, requested, error))
+    plan->config.host = catalog_open(chip, error);
+    if (plan->config.host && choose_blocks_metric(plan, error) &&
+        choose(plan, mode, requested, error))
         return plan;
     plan_free(plan);
     return NULL;
@@ -211,6 +185,6 @@ struct plan *plan_new(const struct chip *chip, enum mode mode, const char *reque
 
 void plan_free(struct plan *plan) {
     if (plan)
-        forget_config(plan);
+        configuration_forget(&plan->config);
     free(plan);
 }

@@ -2,7 +2,7 @@
 #ifndef SECTORLENS_PLAN_H
 #define SECTORLENS_PLAN_H
 
-#include "collector/vendor/cupti_library.h"
+#include "collector/counters/catalog.h"
 #include "common/options.h"
 #include "schema/rows.h"
 
@@ -29,10 +29,7 @@ struct plan {
     bool thread_count;
     bool replay;
     const char *requests_source; /* NULL in lean mode */
-    size_t passes;
-    CUpti_Profiler_Host_Object *host;
-    uint8_t *config;
-    size_t config_size;
+    struct configuration config;
 };
 
 /* The mode's metrics and those in `requested`, a list as for --metrics. NULL on failure. */

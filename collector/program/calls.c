@@ -66,6 +66,7 @@ enum role {
     HOLD,
     WAIT,
     COPY,
+    MEMSET,
     FREE
 };
 
@@ -106,6 +107,7 @@ static const struct {
     {"cuStreamQuery", WAIT},
     {"cuEventQuery", WAIT},
     {"cuMemcpy", COPY},
+    {"cuMemset", MEMSET},
     {"cuMemFree", FREE},
     {"cudaLaunchKernelEx", LAUNCH_EX},
     {"cudaLaunch", LAUNCH},
@@ -140,6 +142,15 @@ static CUstream real_stream(const struct api_call *call, CUstream stream) {
     return !stream && strstr(call->name, "_ptsz") ? CU_STREAM_PER_THREAD : stream;
 }
 
+/* Programmatic dependent launch. */
+static bool may_start_early(const CUlaunchConfig *config) {
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            config->attrs[i].value.programmaticStreamSerializationAllowed)
+            return true;
+    return false;
+}
+
 static struct call describe_launch(const struct api_call *call, enum role role) {
     struct call launch = {0};
     if (role == LAUNCH) { /* the cooperative launch's arguments begin alike */
@@ -156,6 +167,7 @@ static struct call describe_launch(const struct api_call *call, enum role role) 
         const CUlaunchConfig config = given->config ? *given->config : (CUlaunchConfig){0};
         launch = (struct call){.function = given->f,
                                .stream = config.hStream,
+                               .starts_early = may_start_early(&config),
                                .shared_bytes = config.sharedMemBytes,
                                .arguments = given->kernelParams,
                                .extra = given->extra,
@@ -169,6 +181,7 @@ static struct call describe_launch(const struct api_call *call, enum role role) 
         launch.function = strstr(call->name, "Multi") ? NULL : *(const CUfunction *)call->arguments;
     }
     launch.stream = real_stream(call, launch.stream);
+    launch.correlation = call->correlation;
     return launch;
 }
 
@@ -326,6 +339,8 @@ static void runtime_leave(const struct api_call *call, enum role role) {
 }
 
 static void dispatch(const struct api_call *call, enum role role) {
+    if (!call->runtime && (role == COPY || role == MEMSET) && instrument->follower)
+        instrument->follower->transfer(call);
     if (call->runtime) {
         if (!call->entering)
             runtime_leave(call, role);

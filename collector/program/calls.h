@@ -13,6 +13,7 @@ struct api_call {
     const void *arguments;
     void *result; /* an int, valid on leaving */
     CUcontext context;
+    uint32_t correlation; /* CUPTI's number for the call, which its records of the work repeat */
 };
 
 void calls_observe(const struct api_call *call);

@@ -9,7 +9,6 @@
 #include "collector/tracking/faults.h"
 #include "collector/tracking/stalls.h"
 
-#define MAX_DEVICES 64
 #define EXIT_PATIENCE (2 * SECOND)
 #define KEEPER_PATIENCE (50 * MILLISECOND)
 
@@ -84,13 +83,17 @@ struct context *context_lock(CUcontext handle) {
     struct context *context = lock_existing(handle);
     if (!context && handle && add(handle))
         context = lock_existing(handle);
-    if (context && !captures)
+    if (context && !captures && !instrument->follower)
         waits_prepare(context);
     return context;
 }
 
 void context_unlock(struct context *context) {
     pthread_mutex_unlock(&context->device->lock);
+}
+
+void context_relock(struct context *context) {
+    pthread_mutex_lock(&context->device->lock);
 }
 
 /* This loads the kernel, as its launch is about to. */
@@ -215,8 +218,10 @@ void context_program_waited(CUcontext handle, bool for_everything) {
 /* Drains a context that need not be current, unless its launches do not end in time. */
 static void wind_up(struct context *context, int64_t patience, const char *reason) {
     CUcontext handle = context->handle;
-    if (context->pending.count && !context->fault && !captures &&
-        driver.cuCtxPushCurrent(handle) == CUDA_SUCCESS) {
+    if (instrument->follower) {
+        instrument->drain(context);
+    } else if (context->pending.count && !context->fault && !captures &&
+               driver.cuCtxPushCurrent(handle) == CUDA_SUCCESS) {
         context->waits.stuck_marker = 0;
         if (context_wait_for(context, context->peer_marker, patience) &&
             context_wait_for_pending(context, patience))

@@ -10,6 +10,8 @@
 #include "collector/tracking/waits.h"
 #include "common/map.h"
 
+#define MAX_DEVICES 64
+
 /* Figures are drained once the oldest waiting launch is this old. */
 #define DRAIN_AGE (1300 * MILLISECOND)
 
@@ -68,6 +70,7 @@ struct context {
 /* Locks the device of `handle`, which is current on this thread. NULL if it cannot be tracked. */
 struct context *context_lock(CUcontext handle);
 void context_unlock(struct context *context);
+void context_relock(struct context *context);
 
 /* The rest of this group needs the lock. */
 struct function *context_function(struct context *context, CUfunction handle);

@@ -69,7 +69,8 @@ static void stop(struct chore *chore) {
 
 void keeper_start(const char *command) {
     program_command = command;
-    start(&draining);
+    if (instrument->catch_up)
+        start(&draining);
     if (instrument->stall_cause)
         start(&watching);
 }

@@ -124,7 +124,7 @@ static bool add_launches(struct call *call) {
     return false;
 }
 
-static bool is_captured(CUstream stream) {
+bool stream_is_captured(CUstream stream) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     return contexts_capturing() && driver.cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
@@ -185,7 +185,7 @@ void launch_enter(CUcontext handle, struct call described) {
     unsigned long long stream_id;
     *call = described;
     call->origin = origin_here();
-    if (is_captured(call->stream)) {
+    if (stream_is_captured(call->stream)) {
         progress = CAPTURED;
         return;
     }
@@ -210,6 +210,10 @@ void launch_enter(CUcontext handle, struct call described) {
     call->obstacle = obstacle;
     if (is_instrumented(call) && call->launches->count)
         stalls_watch(call->context, call->launches->items);
+    if (instrument->follower) {
+        context_unlock(call->context);
+        instrument->follower->lead_in(call);
+    }
 }
 
 static void post_and_forget(struct launch *launch) {
@@ -270,14 +274,16 @@ static void record_launched(struct call *call) {
             record_skipped(call, launch);
             continue;
         }
-        context->last_launch_at = now_ns();
-        if (!pending->count)
-            context->oldest_pending_at = context->last_launch_at;
         launch->marker = marker;
         launch->start_marker = call->start_marker;
         launch->row.status = STATUS_LOST;
         launch->row.reason = "not_drained";
         launch_post(launch);
+        if (instrument->follower)
+            continue;
+        context->last_launch_at = now_ns();
+        if (!pending->count)
+            context->oldest_pending_at = context->last_launch_at;
         pending->items[pending->count++] = *launch;
     }
 }
@@ -308,12 +314,16 @@ void launch_leave(const char *name, int *result) {
         return;
     }
     struct context *context = call->context;
-    if (is_instrumented(call))
+    if (instrument->follower)
+        context_relock(context);
+    else if (is_instrumented(call))
         instrument->after(context, call, &code);
     bool faulted = driver_error_is_fault(code);
     call->faulted = faulted && faulted_in_call(call);
     if (!code || call->faulted)
         record_launched(call);
+    if (instrument->follower)
+        instrument->follower->keep(call);
     if (is_instrumented(call))
         stalls_marked(context, call->marker);
     if (faulted)

@@ -13,8 +13,10 @@ struct call {
     struct shape shape;
     uint32_t shared_bytes;
     void **arguments, **extra; /* as cuLaunchKernel takes them */
+    uint32_t correlation;
     bool is_graph;
-    bool unsupported; /* an obsolete launch call, which is recorded but not measured */
+    bool starts_early; /* it may, before the launch ahead of it in its stream has ended */
+    bool unsupported;  /* an obsolete launch call, which is recorded but not measured */
 
     struct origin origin;
     const struct kernel *kernel;
@@ -32,9 +34,13 @@ struct call {
     struct launch_list *launches; /* one, or one for each node; those with no reason are measured */
 };
 
-/* The device stays locked from the one to the other, so launches keep their order. */
+/* The device stays locked from the one to the other, so launches keep their order, unless the
+ * instrument has a follower. */
 void launch_enter(CUcontext handle, struct call described);
 void launch_leave(const char *name, int *result);
+
+/* Whether work on `stream` goes into a graph, rather than to the GPU. */
+bool stream_is_captured(CUstream stream);
 
 /* This thread's call, between the two; else NULL. */
 struct call *launch_in_progress(void);

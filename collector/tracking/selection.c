@@ -48,11 +48,19 @@ static bool inside_ranges(void) {
     return false;
 }
 
-const char *selection_judge(const struct launch_row *launch, bool wanted, bool peer) {
+static bool is_started(void) {
     int wish = program_wish;
+    return wish < 0 ? options.profile_from_start : wish;
+}
+
+bool selection_is_open(void) {
+    return is_started() && (!*options.nvtx_include || nvtx_inside(options.nvtx_include));
+}
+
+const char *selection_judge(const struct launch_row *launch, bool wanted, bool peer) {
     if (peer)
         return "peer_kernel";
-    if (wish < 0 ? !options.profile_from_start : !wish)
+    if (!is_started())
         return "profiler_stopped";
     if (!wanted)
         return "kernel_filter";

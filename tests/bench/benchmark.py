@@ -3,7 +3,7 @@
 usage: benchmark.py [--repeats N] [SECTION...]
 
 The sections `database` and `reading` need no GPU. The others are left out where there is none:
-tiny fill train advise excluded stacks start constants predictions
+tiny fill train fast advise excluded stacks start endurance constants predictions
 """
 
 import argparse
@@ -163,6 +163,61 @@ class Benchmark:
             "2 times slower",
         )
 
+    def sampled(self, command: Command, timed: int) -> float:
+        """As `recorded`, with all the time from the last launch's end until the recording's."""
+        cost = self.recorded("fast", command)
+        [(uncounted, tail)] = support.rows(
+            self.db,
+            """SELECT count(*) - count(load_sectors),
+                      (julianday(ended_at) - julianday(started_at)) * 86400e6
+                      - max(start_ns + duration_ns) / 1e3
+               FROM launch_summary JOIN launch_detail USING (launch_id)
+               JOIN run_summary USING (run_id)""",
+        )
+        if uncounted:
+            sys.exit(f"fast left {uncounted} launches of {command} without counts")
+        return cost + float(tail) / timed
+
+    def fast(self) -> None:
+        tiny = [BENCH / "launch_cost", "tiny"]
+        ours = self.median(lambda: self.sampled([*tiny, 100, 100000, 1], 100000))
+        ncu = self.printed([*support.NCU, *self.same_metrics(), *tiny, 2, 8, self.repeats])
+        compare("fast, 100,000 tiny launches", ours, "ncu, same metrics", ncu, "700 times cheaper")
+        steps = [*TRAIN, 5, 200, 1]
+        compare(
+            "fast, 200 training steps",
+            self.median(lambda: self.sampled(steps, 200)),
+            "unprofiled",
+            self.median(lambda: self.printed(steps)),
+            "2 times slower",
+        )
+
+    def endurance(self) -> None:
+        """Five minutes of tiny launches in fast mode, which are then cut short."""
+        tiny = [BENCH / "launch_cost", "tiny", 1, 100000]
+        [base] = memory_peaks(tiny)
+        self.db.unlink(missing_ok=True)
+        minutes = memory_peaks([*tiny, 1000], self.preloaded("fast"), minutes=5)
+        for minute, peaks in enumerate(minutes, 1):
+            show(
+                f"fast, memory added in minute {minute}",
+                peaks["VmRSS"] - base["VmRSS"],
+                "MB",
+                "512",
+            )
+        sql = (
+            "SELECT ifnull(reason, iif(joint, 'joint', status)), count(*) FROM launches GROUP BY 1"
+        )
+        for outcome, launches in support.rows(self.db, sql):
+            print(f"fast, launches of that run, {outcome}: {launches:,}", flush=True)
+
+    def preloaded(self, mode: str) -> dict[str, str]:
+        return {
+            "LD_PRELOAD": str(support.COLLECTOR),
+            "SECTORLENS_DB": str(self.db),
+            "SECTORLENS_MODE": mode,
+        }
+
     def advise(self) -> None:
         script = [*TRAIN, 1, 99, 1]
         advising = [support.SECTORLENS, "advise", "-o", self.folder / "advice.db", "--", *script]
@@ -206,24 +261,24 @@ class Benchmark:
     def start(self) -> None:
         short = [BENCH / "launch_cost", "tiny", 1, 1]
         plain = self.wall(short)
-        preload = {"LD_PRELOAD": str(support.COLLECTOR), "SECTORLENS_DB": str(self.db)}
-        for mode in ("counters", "lanes"):
+        for mode, target in (("counters", "0.7"), ("lanes", "0.7"), ("fast", "1")):
             show(
                 f"start-up added, {mode}",
-                self.wall(short, {**preload, "SECTORLENS_MODE": mode}) - plain,
+                self.wall(short, self.preloaded(mode)) - plain,
                 "s",
-                "0.7",
+                target,
             )
         show(
             "start-up added without CUDA",
-            1000 * (self.wall(["true"], preload, 50) - self.wall(["true"], {}, 50)),
+            1000
+            * (self.wall(["true"], self.preloaded("counters"), 50) - self.wall(["true"], {}, 50)),
             "ms",
             "5",
         )
-        base = memory_peaks([BENCH / "launch_cost", "tiny", 1, 100000])
+        [base] = memory_peaks([BENCH / "launch_cost", "tiny", 1, 100000])
         for launches in (2000, 10000, 30000):
-            peaks = memory_peaks(
-                [BENCH / "launch_cost", "tiny", 1, launches], {**preload, "SECTORLENS_MODE": "lean"}
+            [peaks] = memory_peaks(
+                [BENCH / "launch_cost", "tiny", 1, launches], self.preloaded("lean")
             )
             show(
                 f"lean, {launches:,} launches: heap added, with counter images",
@@ -322,22 +377,26 @@ def footprint(command: Command, env: Environment = None) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def memory_peaks(command: Command, env: Environment = None) -> dict[str, float]:
-    """The most megabytes seen in each line of a command's /proc status."""
-    peaks: dict[str, float] = {}
+def memory_peaks(
+    command: Command, env: Environment = None, minutes: int = 1
+) -> list[dict[str, float]]:
+    """For each minute, the most megabytes seen in each line of a command's /proc status."""
+    peaks: list[dict[str, float]] = [{} for _ in range(minutes)]
+    start = time.monotonic()
     with subprocess.Popen(
         [str(word) for word in command],
         env={**os.environ, **(env or {})},
         stdout=subprocess.DEVNULL,
     ) as process:
-        while process.poll() is None:
+        while process.poll() is None and (minute := int(time.monotonic() - start) // 60) < minutes:
             for name, size in re.findall(
                 r"(\w+):\s+(\d+) kB", Path(f"/proc/{process.pid}/status").read_text()
             ):
-                peaks[name] = max(peaks.get(name, 0), int(size) / 1024)
+                peaks[minute][name] = max(peaks[minute].get(name, 0), int(size) / 1024)
             time.sleep(0.02)
-    if process.returncode:
-        sys.exit(f"{command} failed")
+        if process.returncode:
+            sys.exit(f"{command} failed")
+        process.terminate()
     return peaks
 
 
@@ -361,10 +420,12 @@ def main() -> None:
         "tiny",
         "fill",
         "train",
+        "fast",
         "advise",
         "excluded",
         "stacks",
         "start",
+        "endurance",
         "constants",
         "predictions",
     ]

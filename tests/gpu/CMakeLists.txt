@@ -1,6 +1,7 @@
 set(code -O2 -lineinfo ${SECTORLENS_GPU_CODE})
 gpu_program(scenarios scenarios.cu ${code})
 gpu_program(scenarios_per_thread scenarios.cu ${code} --default-stream per-thread --cudart shared)
+gpu_program(overlapping overlapping.cu ${code})
 gpu_program(waiting waiting.cu ${code})
 gpu_program(changing_graphs changing_graphs.cu ${code})
 gpu_program(device_launches device_launches.cu ${code} -rdc=true)

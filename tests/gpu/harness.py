@@ -79,6 +79,8 @@ def run(mode, command, flags, db):
         if mode == "preload"
         else {}
     )
+    if mode == "fast":
+        return turns.run([*start, *command], env, "sampled", None)
     counted = mode not in ("plain", "lanes")
     alone = counted or command == DOCTOR or Path(command[0]).name in LAUNCH_FROM_DEVICE
     alone |= command in _faulting or command[-1] == "time"  # the program times itself

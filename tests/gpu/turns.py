@@ -3,7 +3,8 @@
 Plain and traced runs share it. A counted run has it alone, since another process's kernels could
 disturb its figures, and another's fault could end it; so has one that launches from the device.
 Half of a short counted run is its start, so such runs start early and wait in turnstile.c. Runs of
-ncu take turns by themselves, and share the GPU only with each other.
+ncu take turns by themselves, and share the GPU only with each other. Samples see even a program
+that is starting, so a sampled run lets none start early.
 """
 
 import contextlib
@@ -19,11 +20,13 @@ from pathlib import Path
 from typing import Optional
 
 SECONDS = 100
-MOST_AT_ONCE = {"sharing": 14, "ncu": 7, "alone": 1}
+MOST_AT_ONCE = {"sharing": 14, "ncu": 7, "alone": 1, "sampled": 1}
+MOST_EARLY = 6
 
 _changed = threading.Condition()
 _now = dict.fromkeys(MOST_AT_ONCE, 0)
-_started_early = threading.Semaphore(6)
+_started_early = threading.Semaphore(MOST_EARLY)
+_taking_all = threading.Lock()
 
 
 def _may_begin(kind: str) -> bool:
@@ -63,6 +66,10 @@ def run(
             fcntl.flock(gate, fcntl.LOCK_EX)
             env = {**env, "SECTORLENS_CUPTI": str(turnstile), "TURNSTILE": gate.name}
         else:
+            if kind == "sampled":
+                stack.enter_context(_taking_all)
+                for _ in range(MOST_EARLY):
+                    stack.enter_context(_started_early)
             stack.enter_context(_turn(kind))
         process = subprocess.Popen(
             [str(word) for word in command],

@@ -1,5 +1,6 @@
 # One library stands in for the driver, CUPTI and the Sanitizer API.
-add_library(standin SHARED calls.c device.c graphs.c holds.c cupti_host.c cupti_ranges.c)
+add_library(standin SHARED calls.c device.c graphs.c holds.c cupti_activity.c cupti_host.c
+            cupti_ranges.c cupti_sampling.c)
 target_include_directories(standin SYSTEM PUBLIC "${CUDA_HEADERS}" "${CUPTI_HEADERS}"
                            "${PROJECT_SOURCE_DIR}/collector/vendor/shim")
 target_link_libraries(standin PRIVATE common Threads::Threads ${CMAKE_DL_LIBS})
@@ -16,7 +17,8 @@ foreach(target standin_program launch_helper)
   target_compile_options(${target} PRIVATE -g "-fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=${PROJECT_SOURCE_DIR}/")
 endforeach()
 
-set(tests test_refusals test_attribution test_survival test_waiting test_versions test_preload test_record test_origins)
+set(tests test_refusals test_attribution test_survival test_waiting test_versions test_preload test_record test_origins
+          test_fast)
 if(HAVE_LANES)
   target_sources(standin PRIVATE sanitizer.c patch.c)
   target_include_directories(standin SYSTEM PRIVATE "${SANITIZER_HEADERS}")

@@ -8,7 +8,9 @@
 const struct tool *standin_tool;
 
 static struct driver_call enter(uint32_t id, const char *name, const void *arguments) {
+    static atomic_uint calls;
     struct driver_call call = {id, name, arguments};
+    call.correlation = atomic_fetch_add_explicit(&calls, 1, memory_order_relaxed) + 1;
     if (standin_tool)
         standin_tool->call(&call, true);
     return call;
@@ -36,7 +38,8 @@ CUresult cuInit(unsigned Flags) {
 }
 
 /* As on a GPU, the launch succeeds and a later call reports the fault. */
-static CUresult run(struct grid *grids, size_t count, bool graph, CUstream stream) {
+static CUresult run(struct grid *grids, size_t count, bool graph, CUstream stream,
+                    uint32_t correlation) {
     static atomic_uint last_id;
     CUcontext context = standin_context();
     if (context->fault)
@@ -51,7 +54,8 @@ static CUresult run(struct grid *grids, size_t count, bool graph, CUstream strea
             context->fault = (CUresult)standin_setting("STANDIN_FAULT", CUDA_ERROR_ILLEGAL_ADDRESS);
         else if (strcmp(name, "waiting") == 0)
             standin_hold(stream);
-        else if (strcmp(name, "releasing") == 0)
+        standin_time(&grids[i], 0, stream, correlation, graph);
+        if (strcmp(name, "releasing") == 0)
             standin_release();
     }
     return CUDA_SUCCESS;
@@ -68,8 +72,9 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     struct grid grid = {f, gridDimX, blockDimX, *(CUdeviceptr *)kernelParams[0]};
     if (!gridDimX || !blockDimX || blockDimX > MAX_THREADS)
         return leave(call, CUDA_ERROR_INVALID_VALUE);
-    return leave(call,
-                 standin_capture(hStream, &grid) ? CUDA_SUCCESS : run(&grid, 1, false, hStream));
+    return leave(call, standin_capture(hStream, &grid)
+                           ? CUDA_SUCCESS
+                           : run(&grid, 1, false, hStream, call.correlation));
 }
 
 CUresult cuCtxSynchronize(void) {
@@ -109,7 +114,7 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
     for (size_t i = 0; i < graph->count; i++)
         if (!graph->nodes[i].disabled)
             grids[count++] = graph->nodes[i].grid;
-    return leave(call, run(grids, count, true, hStream));
+    return leave(call, run(grids, count, true, hStream, call.correlation));
 }
 
 CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned isEnabled) {
@@ -123,6 +128,13 @@ CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value
     cuStreamWaitValue32_v2_params given = {stream, addr, value, flags};
     struct driver_call call = ENTER(cuStreamWaitValue32_v2, &given);
     standin_hold(stream);
+    return leave(call, CUDA_SUCCESS);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream) {
+    cuMemsetD8Async_params given = {dstDevice, uc, N, hStream};
+    struct driver_call call = ENTER(cuMemsetD8Async, &given);
+    standin_time(NULL, N, hStream, call.correlation, false);
     return leave(call, CUDA_SUCCESS);
 }
 

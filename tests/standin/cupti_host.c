@@ -4,6 +4,7 @@
 #include <cupti_profiler_host.h>
 #include <cupti_target.h>
 #include <cupti_version.h>
+#include <math.h>
 
 #include "tests/standin/image.h"
 #include "tests/standin/standin.h"
@@ -36,7 +37,19 @@ static const char *const chips[] = {"GH100"};
 
 struct CUpti_Profiler_Host_Object {
     uint8_t passes;
+    bool samples;
 };
+
+/* -1 for a metric that cannot be sampled. */
+static double sampled_value(const char *name, const struct sampled *sample) {
+    if (strcmp(name, "gr__ctas_launched.sum") == 0)
+        return (double)sample->blocks;
+    if (strcmp(name, L1("sectors", "st") ".sum") == 0 || strcmp(name, "lts__t_sectors.sum") == 0)
+        return (double)sample->sectors;
+    if (strcmp(name, "lts__average_t_sector_srcunit_tex_op_write.ratio") == 0)
+        return sample->sectors ? 1 : NAN;
+    return -1;
+}
 
 static int find_metric(const char *name) {
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -66,6 +79,9 @@ CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *p
         !(pParams->pCounterAvailabilityImage && *pParams->pCounterAvailabilityImage))
         return CUPTI_ERROR_INVALID_PARAMETER;
     pParams->pHostObject = calloc(1, sizeof *pParams->pHostObject);
+    if (!pParams->pHostObject)
+        return CUPTI_ERROR_OUT_OF_MEMORY;
+    pParams->pHostObject->samples = pParams->profilerType == CUPTI_PROFILER_TYPE_PM_SAMPLING;
     return CUPTI_SUCCESS;
 }
 
@@ -99,7 +115,9 @@ CUptiResult
 cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params *pParams) {
     pParams->pHostObject->passes = 1;
     for (size_t i = 0; i < pParams->numMetrics; i++) {
-        if (find_metric(pParams->ppMetricNames[i]) < 0)
+        const char *name = pParams->ppMetricNames[i];
+        if (pParams->pHostObject->samples ? sampled_value(name, &(struct sampled){0}) < 0
+                                          : find_metric(name) < 0)
             return CUPTI_ERROR_INVALID_PARAMETER;
         if (strstr(pParams->ppMetricNames[i], "l1tex__t_requests"))
             pParams->pHostObject->passes = 3;
@@ -123,8 +141,18 @@ CUptiResult cuptiProfilerHostGetNumOfPasses(CUpti_Profiler_Host_GetNumOfPasses_P
     return CUPTI_SUCCESS;
 }
 
+static CUptiResult evaluate_sample(CUpti_Profiler_Host_EvaluateToGpuValues_Params *pParams) {
+    const struct sampled_image *image = (const void *)pParams->pCounterDataImage;
+    for (size_t i = 0; i < pParams->numMetrics; i++)
+        pParams->pMetricValues[i] =
+            sampled_value(pParams->ppMetricNames[i], &image->samples[pParams->rangeIndex]);
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult
 cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Params *pParams) {
+    if (pParams->pHostObject->samples)
+        return evaluate_sample(pParams);
     const struct image *image = (const void *)pParams->pCounterDataImage;
     for (size_t i = 0; i < pParams->numMetrics; i++) {
         int metric = find_metric(pParams->ppMetricNames[i]);

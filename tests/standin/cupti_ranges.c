@@ -28,7 +28,8 @@ static void on_call(struct driver_call *call, bool entering) {
                                .functionName = call->name,
                                .functionParams = call->arguments,
                                .functionReturnValue = &call->result,
-                               .context = standin_context()};
+                               .context = standin_context(),
+                               .correlationId = call->correlation};
     callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, call->id, &data);
 }
 

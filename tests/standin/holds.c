@@ -25,6 +25,16 @@ void standin_release(void) {
     write_count = 0;
     holding = false;
     pthread_mutex_unlock(&lock);
+    standin_time_released();
+}
+
+bool standin_is_held(CUstream stream) {
+    if (!holding)
+        return false;
+    pthread_mutex_lock(&lock);
+    bool is_held = holding && stream == held;
+    pthread_mutex_unlock(&lock);
+    return is_held;
 }
 
 void standin_wait_idle(void) {

@@ -180,6 +180,7 @@ static CUresult take_step(const char *name, long value) {
     STEP("sync", cuCtxSynchronize());
     STEP("reset", cuDevicePrimaryCtxReset((CUdevice)value));
     STEP("bad_free", cuMemFree((CUdeviceptr)value));
+    STEP("memset", cuMemsetD8Async(buffer, 0, (size_t)value, here.stream));
     STEP("start", cuProfilerStart());
     STEP("stop", cuProfilerStop());
     STEP("capture", begin_capture());

@@ -8,7 +8,7 @@
  * device.
  *
  * These variables make things go wrong:
- *   STANDIN_START_ERROR      what cuptiRangeProfilerStart returns, such as 35 or 26
+ *   STANDIN_START_ERROR      what starting the Range Profiler or sampling returns, such as 35 or 26
  *   STANDIN_START_DEVICE     the only device where it does so
  *   STANDIN_SUBSCRIBE_ERROR  what subscribing returns, such as 39
  *   STANDIN_RANGE_ERROR      1 or -1: the first batch gains or loses its first range; 2: it gains
@@ -17,6 +17,10 @@
  *   STANDIN_ADD_ERROR        what sanitizerAddPatches returns
  *   STANDIN_FAULT            the error that a fault gives, in place of 700
  *   STANDIN_NEW_CHIP         1: CUPTI knows the chip only by its availability image; 2: not at all
+ *   STANDIN_DECODE_NS        how long a sample takes to decode
+ *   STANDIN_HOLE_AT          samples are dropped around a launch of this many blocks
+ *   STANDIN_OTHER_AT         another process runs beside a launch of this many blocks
+ *   STANDIN_NO_RECORD_AT     a launch of this many blocks gets no activity record
  *   STANDIN_DRIVER           the driver's version, in place of 13000
  * STANDIN_DEVICES is the number of GPUs (1), and STANDIN_CUBIN a file that every module holds. */
 #ifndef SECTORLENS_STANDIN_H
@@ -80,6 +84,7 @@ struct driver_call {
     const char *name;
     const void *arguments;
     CUresult result;
+    uint32_t correlation;
 };
 
 /* Whichever library has a subscriber. The last may be NULL. */
@@ -106,6 +111,19 @@ void standin_begin_capture(CUstream stream);
 /* Nothing later in `stream` ends until the release. One stream can be held at a time. */
 void standin_hold(CUstream stream);
 void standin_release(void);
+
+bool standin_is_held(CUstream stream);
+
+/* Gives work its time on the GPU and its activity record, if those are enabled; see
+ * cupti_activity.c. A memset has no grid. */
+void standin_time(const struct grid *grid, size_t bytes, CUstream stream, uint32_t correlation,
+                  bool in_graph);
+
+/* Gives times to the work that a hold has kept waiting. */
+void standin_time_released(void);
+
+/* What the samples will count. */
+void standin_count(CUdevice device, int64_t time, uint64_t blocks, uint64_t sectors);
 
 /* Waits without limit for a held stream, as NVIDIA's libraries do. */
 void standin_wait_idle(void);

@@ -72,10 +72,19 @@ class Record(Case):
 
     @without_driver
     @unittest.skipUnless(LANES, "built without lanes")
-    def test_advise_traces_alone_where_counters_are_locked(self):
-        text, errors, status = self.advise("--", PROGRAM, "fill:2", STANDIN_START_ERROR=35)
-        self.assertIn("so recording in lanes mode", errors)
-        self.assertEqual(("1 launch traced, and none timed" in text, status), (True, 0))
+    def test_advise_times_in_fast_mode_where_counters_are_locked_or_busy(self):
+        sql = """SELECT mode, count(*), count(duration_ns) FROM launch_summary
+                 WHERE status = 'measured' GROUP BY mode"""
+        for error, runs in ((35, 2), (26, 3)):
+            self.database.unlink(missing_ok=True)
+            text, errors, status = self.advise(
+                "--", PROGRAM, *["fill:2"] * 7, STANDIN_START_ERROR=error
+            )
+            self.assertIn("timed in fast mode", errors)
+            self.assertEqual((text.count("fill:2"), status), (7, 0))
+            self.assertRegex(text, "\nGPU time .* in 7 launches")
+            self.assertEqual(self.query(sql), [("fast", 7, 7), ("lanes", 4, 0)])
+            self.assertEqual(self.value("SELECT count(*) FROM run_summary"), runs)
 
     @unittest.skipUnless(LANES, "built without lanes")
     def test_advise_does_not_repeat_a_program_that_fails_at_once(self):

@@ -1,5 +1,5 @@
 foreach(test test_allocations test_echo test_journal test_names test_native test_nvtx_filter
-        test_options test_roles)
+        test_options test_roles test_timeline)
   unit_test(${test} collector_pure)
   set_tests_properties(${test} PROPERTIES LABELS collector)
 endforeach()

@@ -1,8 +1,13 @@
 /* Metric plans, against the real CUPTI's host API. */
 #include "tests/unit/unit.h"
 
+#include <math.h>
+
 #include "collector/counters/catalog.h"
 #include "collector/counters/plan.h"
+#include "collector/fast/metrics.h"
+
+#define CUPTI_12_6 24 /* its API version */
 
 static struct error error;
 
@@ -30,7 +35,7 @@ static void check_one_pass(const char *chip, enum mode mode) {
     static const enum figure needed[] = {DURATION_NS, LOAD_SECTORS, STORE_SECTORS, L2_READ_SECTORS,
                                          L2_WRITE_SECTORS};
     struct plan *plan = plan_for(chip, mode, "");
-    assert_about(chip, plan->passes == 1 && !plan->replay);
+    assert_about(chip, plan->config.passes == 1 && !plan->replay);
     for (size_t i = 0; i < COUNT_OF(needed); i++)
         assert_about(chip, metric_for(plan, needed[i]));
     assert_contains(plan->names[plan->blocks_position], "ctas_launched");
@@ -58,6 +63,34 @@ TEST(every_chip_from_turing_on_takes_one_pass) {
         checked++;
     }
     assert_true(checked >= 15);
+}
+
+/* CUPTI 12.6 has only ratios to sample, and no sums to multiply them by. */
+TEST(every_chip_family_can_be_sampled) {
+    static const char *const chips[] = {"TU104", "GA100", "GA102", "AD102",
+                                        "GH100", "GB100", "GB202"};
+    static const enum count needed[] = {COUNT_BLOCKS,    COUNT_L1_LOADS,   COUNT_L2_READS,
+                                        COUNT_L2_WRITES, COUNT_DRAM_READS, COUNT_DRAM_WRITES};
+    for (size_t i = 0; i < COUNT_OF(chips); i++) {
+        struct sampled_metrics metrics;
+        bool chosen = metrics_choose(&metrics, (struct chip){chips[i]}, &error);
+        assert_about(chips[i], chosen == (cupti.version > CUPTI_12_6));
+        for (size_t j = 0; chosen && j < COUNT_OF(needed); j++)
+            assert_about(chips[i], metrics.formulas[needed[j]].known && metrics.config.passes == 1);
+        configuration_forget(&metrics.config);
+    }
+}
+
+TEST(a_share_of_a_sum_is_a_whole_count) {
+    struct sampled_metrics metrics = {
+        .formulas = {[COUNT_L1] = {true, 0, SIZE_MAX}, [COUNT_L1_LOADS] = {true, 0, 1}}};
+    int64_t counts[COUNT_KINDS];
+    metrics_to_counts(&metrics, (double[]){3000001, 1000000 / 3000001.0}, counts);
+    assert_true(counts[COUNT_L1_LOADS] == 1000000 && counts[COUNT_L1_STORES] == UNKNOWN);
+    metrics_to_counts(&metrics, (double[]){0, NAN}, counts);
+    assert_int_equal(counts[COUNT_L1_LOADS], 0);
+    metrics_to_counts(&metrics, (double[]){NAN, NAN}, counts);
+    assert_true(counts[COUNT_L1] == UNKNOWN && counts[COUNT_L1_LOADS] == UNKNOWN);
 }
 
 TEST(hopper_has_every_figure) {
@@ -89,7 +122,7 @@ TEST(several_passes_mean_replay_and_true_requests) {
         plan_for("GH100", MODE_LEAN, "global_load_requests,global_store_requests"),
         plan_for("TU104", MODE_EXACT, "")};
     for (size_t i = 0; i < COUNT_OF(plans); i++) {
-        assert_true(plans[i]->replay && plans[i]->passes > 1);
+        assert_true(plans[i]->replay && plans[i]->config.passes > 1);
         assert_string_equal(plans[i]->requests_source, "counted");
         assert_contains(metric_for(plans[i], STORE_REQUESTS), "l1tex__t_requests");
         plan_free(plans[i]);
@@ -138,6 +171,8 @@ TEST(unknown_names_are_refused_with_the_nearest) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_chip_from_turing_on_takes_one_pass),
+        cmocka_unit_test(every_chip_family_can_be_sampled),
+        cmocka_unit_test(a_share_of_a_sum_is_a_whole_count),
         cmocka_unit_test(hopper_has_every_figure),
         cmocka_unit_test(the_time_model_gives_way_to_a_requested_metric),
         cmocka_unit_test(gb202_spells_dram_its_own_way),

@@ -106,6 +106,7 @@ ORDER BY l.status <> 'faulted', y.launch_id, line, pc;
 -- name: progress
 SELECT count(*) AS launches, ifnull(sum(status = 'measured'), 0) AS measured,
        ifnull(sum(status IN ('rejected', 'faulted')), 0) AS failed,
+       sum(reason GLOB 'counters_*' OR reason = 'unknown_chip') AS without_counters,
        (SELECT id FROM recordings WHERE name = ?1) AS recording
 FROM runs r CROSS JOIN launches l ON l.id BETWEEN r.id * IDS_PER_RUN AND (r.id + 1) * IDS_PER_RUN - 1
 WHERE r.recording_id = (SELECT id FROM recordings WHERE name = ?1);

@@ -115,7 +115,13 @@ static enum counters_answer ask_counters(const struct options *options, bool may
     return WIFEXITED(status) ? (enum counters_answer)WEXITSTATUS(status) : COUNTERS_FINE;
 }
 
-static void check_instruments(struct options *options) {
+static void time_without_counters(struct options *options) {
+    say("this GPU's counters cannot be used, so launches are timed in fast mode; `sectorlens "
+        "doctor` says why");
+    options->modes[0] = MODE_FAST;
+}
+
+static void check_instruments(struct options *options, bool for_advice) {
     struct error error;
     bool counts = false;
     for (size_t i = 0; i < options->mode_count; i++) {
@@ -127,7 +133,9 @@ static void check_instruments(struct options *options) {
     enum counters_answer answer = counts ? ask_counters(options, may_fall_back) : COUNTERS_FINE;
     if (answer == COUNTERS_REFUSED)
         exit(EXIT_TROUBLE);
-    if (answer == COUNTERS_DENIED && sanitizer_load(&error)) {
+    if (answer == COUNTERS_DENIED && for_advice) {
+        time_without_counters(options);
+    } else if (answer == COUNTERS_DENIED && sanitizer_load(&error)) {
         say("this GPU's counters are restricted to administrators, so recording in lanes mode; "
             "`sectorlens doctor` says how to unlock them");
         options->modes[0] = MODE_LANES;
@@ -192,6 +200,7 @@ static int run(char **argv, bool first, enum program_output output) {
 
 struct progress {
     int64_t recording, launches, measured, failed;
+    bool lacked_counters;
 };
 
 /* Opening the file also rolls back what a killed program left half written. */
@@ -207,7 +216,8 @@ static struct progress progress_of(const struct options *options) {
             (struct progress){.recording = MAX(named_count(row, "recording"), NEWEST_RECORDING),
                               .launches = named_count(row, "launches"),
                               .measured = named_count(row, "measured"),
-                              .failed = named_count(row, "failed")};
+                              .failed = named_count(row, "failed"),
+                              .lacked_counters = named_count(row, "without_counters") > 0};
     sqlite3_finalize(row);
     sqlite3_close(database);
     return progress;
@@ -245,7 +255,6 @@ static bool prepare_database(struct options *options, char **argv) {
     return single;
 }
 
-/* A user who names no mode gets lanes alone where the counters are locked. */
 static void plan_for_advice(struct options *options, const char *path) {
     if (names_many_files(path))
         die("advise reads one database; to give each process its own, use `sectorlens record` and "
@@ -256,8 +265,14 @@ static void plan_for_advice(struct options *options, const char *path) {
         options->mode_count = 2;
     }
     setenv("SECTORLENS_STACKS", "on", 0);
-    if (options->count == INT64_MAX)
-        setenv("SECTORLENS_PER_SHAPE", ADVICE_PER_SHAPE, 0);
+}
+
+/* Advice needs only a few launches of each shape, but fast mode can afford them all. */
+static void set_up_run(const struct options *options, enum mode mode, bool for_advice) {
+    setenv("SECTORLENS_MODE", mode_names[mode], 1);
+    setenv("SECTORLENS_METRICS", mode_takes_metrics(mode) ? options->metrics : "", 1);
+    if (for_advice && options->count == INT64_MAX && options->per_shape == INT64_MAX)
+        setenv("SECTORLENS_PER_SHAPE", mode == MODE_FAST ? "" : ADVICE_PER_SHAPE, 1);
 }
 
 static void announce_run(const struct options *options, size_t i) {
@@ -272,13 +287,34 @@ static enum program_output output_of_run(const struct guest_options *guest, size
     return guest && guest->needs_output(guest->context) ? OUTPUT_AS_ERRORS : OUTPUT_KEPT;
 }
 
+/* Returns the first status that is not 0. Where `advise` chose counters and got none, it tries
+ * again in fast mode. */
+static int run_each_mode(struct options *options, char **argv, const struct guest_options *guest) {
+    int status = 0;
+    for (size_t i = 0, runs = 0; i < options->mode_count && !interrupted; runs++) {
+        const bool may_fall_back = guest && !options->mode_given && !*options->metrics &&
+                                   options->modes[i] == MODE_COUNTERS;
+        set_up_run(options, options->modes[i], guest != NULL);
+        if (guest && options->progress)
+            announce_run(options, i);
+        int result = run(argv, runs == 0, output_of_run(guest, runs));
+        status = status ? status : result;
+        if (guest && result && !progress_of(options).launches)
+            break; /* it failed before its first launch, and would only do so again */
+        if (may_fall_back && progress_of(options).lacked_counters)
+            time_without_counters(options);
+        else
+            i++;
+    }
+    return status;
+}
+
 /* `guest` is NULL for `record` itself. */
 static struct recorded_program record_program(char **argv, const struct guest_options *guest) {
     const bool for_advice = guest != NULL;
     static struct options options;
     struct error error;
     char collector[PATH_MAX];
-    int status = 0;
     signal(SIGCHLD, SIG_DFL);
     const char *given = getenv("SECTORLENS_DB");
     const char *path = format("%s", given && *given ? given : DEFAULT_DATABASE);
@@ -289,23 +325,14 @@ static struct recorded_program record_program(char **argv, const struct guest_op
     require_program(argv[0]);
     if (for_advice)
         plan_for_advice(&options, path);
-    check_instruments(&options);
+    check_instruments(&options, for_advice);
     setenv("SECTORLENS_DB", path, 1);
     options_share_with_children();
     bool single = prepare_database(&options, argv);
     setenv("CUDA_INJECTION64_PATH", collector, 1);
     setenv("NVTX_INJECTION64_PATH", collector, 1);
     setenv("CUPY_CACHE_SAVE_CUDA_SOURCE", "1", 0); /* or its kernels' text is gone for good */
-    for (size_t i = 0; i < options.mode_count && !interrupted; i++) {
-        setenv("SECTORLENS_MODE", mode_names[options.modes[i]], 1);
-        setenv("SECTORLENS_METRICS", options.modes[i] == MODE_LANES ? "" : options.metrics, 1);
-        if (for_advice && options.progress)
-            announce_run(&options, i);
-        int result = run(argv, i == 0, output_of_run(guest, i));
-        status = status ? status : result;
-        if (for_advice && result && !progress_of(&options).launches)
-            break; /* it failed before its first launch, and would only do so again */
-    }
+    int status = run_each_mode(&options, argv, guest);
     struct recorded_program recorded = {.status = status};
     if (single) {
         const struct progress progress = progress_of(&options);
