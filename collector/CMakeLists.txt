@@ -24,7 +24,7 @@ add_library(collector MODULE inject.c instrument.c
             origins/addr2line.c origins/frames.c origins/origins.c origins/python.c origins/resolver.c
             counters/batch.c counters/counters.c
             fast/activity.c fast/fast.c fast/gaps.c fast/ledger.c fast/results.c fast/sampler.c
-            fast/sampling.c fast/sweeper.c fast/transfers.c)
+            fast/sampling.c fast/spans.c fast/sweeper.c fast/transfers.c)
 target_link_libraries(collector PRIVATE collector_pure vendor)
 target_link_options(collector PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
                     LINKER:-z,nodelete LINKER:--as-needed)

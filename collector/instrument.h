@@ -25,8 +25,9 @@ enum graph_rows {
  * markers, its launches are not pending, and the device is not locked while the driver has a call.
  */
 struct follower {
-    /* Follows `before` or `pass_over`, without the device's lock. */
+    /* Right before the driver has the call and right after, without the device's lock. */
     void (*lead_in)(struct call *call);
+    void (*lead_out)(struct call *call);
     /* Ends the call, and takes over those of its launches that stand as lost. `drain` writes all
      * that have run, and leaves the others pending. */
     void (*keep)(struct call *call);

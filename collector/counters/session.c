@@ -4,7 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define PAGE 4096
 #define CUPTI_13_0 1300
+
+/* CUPTI takes ten times as long to blank an image as copying one does. The copy leaves out pages
+ * of zeros, which is nearly all of them, so that it takes next to no memory. */
+static void keep_blank_image(struct session *session) {
+    static const uint8_t zeros[PAGE];
+    for (size_t at = 0; at < session->image_size; at += PAGE) {
+        size_t size = MIN(PAGE, session->image_size - at);
+        if (memcmp(session->image + at, zeros, size) != 0)
+            memcpy(session->blank_image + at, session->image + at, size);
+    }
+}
 
 static CUptiResult make_image(struct session *session) {
     CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, size,
@@ -16,14 +28,15 @@ static CUptiResult make_image(struct session *session) {
         return result;
     session->image_size = size.counterDataSize;
     session->image = calloc(1, session->image_size);
-    if (!session->image)
+    session->blank_image = calloc(1, session->image_size);
+    if (!session->image || !session->blank_image)
         return CUPTI_ERROR_OUT_OF_MEMORY;
     CUPTI_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, blank,
                  .pRangeProfilerObject = session->profiler, .counterDataSize = session->image_size,
                  .pCounterData = session->image);
     result = cupti.cuptiRangeProfilerCounterDataImageInitialize(&blank);
-    session->blank_image = keep_blank_image(session->image, session->image_size);
-    return result || session->blank_image ? result : CUPTI_ERROR_OUT_OF_MEMORY;
+    keep_blank_image(session);
+    return result;
 }
 
 CUptiResult session_open(struct session *session, struct plan *plan, CUcontext context,

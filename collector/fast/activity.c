@@ -8,10 +8,13 @@
 #include <sys/queue.h>
 
 #include "collector/fast/gaps.h"
+#include "collector/program/calls.h"
+#include "collector/threads.h"
 #include "collector/vendor/cupti_library.h"
 
 /* A buffer takes one record, or a kernel that runs on would keep back those of others. */
 #define BUFFER_BYTES 512
+#define FLUSH_PATIENCE SECOND
 
 struct buffer {
     uint8_t bytes[BUFFER_BYTES];
@@ -23,6 +26,14 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static TAILQ_HEAD(, buffer) lent = TAILQ_HEAD_INITIALIZER(lent); /* oldest first */
 static struct record_list arrived;
 static int64_t started_at;
+
+/* A flush lasts for as long as buffers keep filling, so it has a thread to itself. */
+static pthread_t flusher;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static enum { NOTHING, FLUSH, ABANDON, STOP } wanted;
+
+static pthread_mutex_t pausing = PTHREAD_MUTEX_INITIALIZER;
+static unsigned pauses;
 
 int64_t activity_now(void) {
     uint64_t now = 0;
@@ -71,7 +82,7 @@ static const char *direction_of(unsigned kind) {
 
 #define COMMON_MEMBERS(given)                                                                      \
     .correlation = (given)->correlationId, .device = (given)->deviceId,                            \
-    .start = (int64_t)(given)->start, .end = (int64_t)(given)->end
+    .stream = (given)->streamId, .start = (int64_t)(given)->start, .end = (int64_t)(given)->end
 
 static struct record read_kernel(const CUpti_ActivityKernel9 *kernel) {
     const char *name = kernel->name ? kernel->name : "";
@@ -133,6 +144,32 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *by
     free(buffer);
 }
 
+static void *keep_flushing(void *unused) {
+    calls_disown_thread();
+    pthread_mutex_lock(&lock);
+    while (wanted != STOP) {
+        bool abandon = wanted == ABANDON;
+        if (wanted == NOTHING) {
+            pthread_cond_wait(&changed, &lock);
+            continue;
+        }
+        pthread_mutex_unlock(&lock);
+        cupti.activity.cuptiActivityFlushAll(abandon ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+        pthread_mutex_lock(&lock);
+        if (wanted == (abandon ? ABANDON : FLUSH))
+            wanted = NOTHING;
+        pthread_cond_broadcast(&changed);
+    }
+    pthread_mutex_unlock(&lock);
+    return unused;
+}
+
+/* This needs the lock. */
+static void ask_flusher(unsigned wish) {
+    wanted = MAX(wanted, wish);
+    pthread_cond_broadcast(&changed);
+}
+
 bool activity_start(struct error *error) {
     static const CUpti_ActivityKind kinds[] = {
         CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
@@ -146,18 +183,51 @@ bool activity_start(struct error *error) {
     for (size_t i = 0; !result && i < COUNT_OF(kinds); i++)
         result = cupti.activity.cuptiActivityEnable(kinds[i]);
     started_at = activity_now();
-    return !result || fail(error, "CUPTI cannot time launches: %s (error %d)",
-                           cupti_error_name(result), result);
+    if (result)
+        return fail(error, "CUPTI cannot time launches: %s (error %d)", cupti_error_name(result),
+                    result);
+    return thread_start(&flusher, keep_flushing, NULL) || fail(error, "cannot start a thread");
 }
 
-int64_t activity_collect(struct record_list *records, bool abandon) {
-    int64_t watermark = activity_now();
-    cupti.activity.cuptiActivityFlushAll(abandon ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+void activity_stop(void) {
     pthread_mutex_lock(&lock);
-    if (!TAILQ_EMPTY(&lent) && !abandon)
-        watermark = MIN(watermark, TAILQ_FIRST(&lent)->asked_at);
+    ask_flusher(STOP);
+    pthread_mutex_unlock(&lock);
+    thread_join(flusher, FLUSH_PATIENCE);
+}
+
+void activity_pause(void) {
+    pthread_mutex_lock(&pausing);
+    if (!pauses++)
+        cupti.activity.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    pthread_mutex_unlock(&pausing);
+}
+
+void activity_resume(void) {
+    pthread_mutex_lock(&pausing);
+    if (!--pauses)
+        cupti.activity.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    pthread_mutex_unlock(&pausing);
+}
+
+bool activity_abandon(void) {
+    int64_t deadline = now_ns() + FLUSH_PATIENCE;
+    pthread_mutex_lock(&lock);
+    ask_flusher(ABANDON);
+    while (wanted == ABANDON && now_ns() < deadline)
+        wait_until(&changed, &lock, deadline);
+    bool done = wanted != ABANDON;
+    pthread_mutex_unlock(&lock);
+    return done;
+}
+
+int64_t activity_collect(struct record_list *records) {
+    pthread_mutex_lock(&lock);
+    int64_t watermark = TAILQ_EMPTY(&lent) ? activity_now() : TAILQ_FIRST(&lent)->asked_at;
     *records = arrived;
     arrived = (struct record_list){0};
+    if (!TAILQ_EMPTY(&lent))
+        ask_flusher(FLUSH);
     pthread_mutex_unlock(&lock);
     return watermark;
 }

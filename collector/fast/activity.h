@@ -6,9 +6,9 @@
 
 struct record {
     enum { RECORD_KERNEL, RECORD_GAP, RECORD_COPY, RECORD_MEMSET } kind;
-    uint32_t correlation; /* of the call that gave the work to the GPU */
-    uint32_t device;
-    int64_t start, end; /* each is 0 if the work had not come so far */
+    uint32_t correlation;    /* of the call that issued it; 0 in the body of a graph's loop */
+    uint32_t device, stream; /* the latter in CUPTI's own numbering */
+    int64_t start, end;      /* both are 0 if it was abandoned before its end */
     struct shape shape;
     uint64_t kernel_key; /* of a graph's node; else 0 */
     int64_t bytes;
@@ -21,6 +21,11 @@ struct record_list {
 };
 
 bool activity_start(struct error *error);
+void activity_stop(void);
+
+/* Kernels that are launched in between get no records. */
+void activity_pause(void);
+void activity_resume(void);
 
 /* The time by CUPTI's clock, in nanoseconds. */
 int64_t activity_now(void);
@@ -28,11 +33,12 @@ int64_t activity_now(void);
 /* A time by that clock as nanoseconds since activity_start. */
 int64_t activity_elapsed(int64_t time);
 
-/* Hands over the records that have come; the caller frees their array. With `abandon`, also those
- * of work that has not ended, which then gets no others. Never waits for the GPU.
- *
- * Returns the watermark: all work that was given to the GPU before that time has now been handed
- * over. */
-int64_t activity_collect(struct record_list *records, bool abandon);
+/* Has CUPTI give up the records of work that has not ended, which then gets no others. False if it
+ * does not within a second. */
+bool activity_abandon(void);
+
+/* Hands over the records that have come, and asks for more. The caller frees their array.
+ * Returns the watermark: all work that was issued before that time has now been handed over. */
+int64_t activity_collect(struct record_list *records);
 
 #endif

@@ -12,18 +12,22 @@
 static char no_gaps;
 
 /* What a call needs once the device is unlocked. */
-static _Thread_local struct {
+static _Thread_local struct current {
     struct sampler *sampler;
     CUfunction gap;
     struct entry *entry;
 } current;
 
 /* Loading a kernel can wait for running work, so it is done before the context has any. */
-static void prepare_context(struct context *context) {
-    if (!context->state) {
+static void load_gap(struct context *context) {
+    if (!context->state)
         context->state = gaps_load();
-        context->state = context->state ? context->state : &no_gaps;
-    }
+    if (!context->state)
+        context->state = &no_gaps;
+}
+
+static void prepare_context(struct context *context) {
+    load_gap(context);
     current.gap = context->state == &no_gaps ? NULL : context->state;
     current.sampler = context->device->state;
 }
@@ -37,23 +41,24 @@ static void prepare_device(struct context *context) {
     prepare_context(context);
 }
 
-static int64_t period(void) {
-    return current.sampler ? sampler_period(current.sampler) : 0;
+static struct beat beat(void) {
+    return current.sampler ? sampler_beat(current.sampler) : (struct beat){0};
 }
 
 static enum graph_rows graph_rows(struct context *context, const struct graph *graph) {
     (void)context;
-    return graph->counted && graph_enabled_nodes(graph) ? GRAPH_NODES_PLANNED : GRAPH_TOTAL;
+    return graph->counted && !graph_launches_from_device(graph) ? GRAPH_NODES_PLANNED : GRAPH_TOTAL;
 }
 
 static void expect_graph(struct context *context, const struct graph *graph) {
     (void)graph;
-    prepare_context(context);
+    load_gap(context);
 }
 
 static const char *before(struct context *context, struct call *call) {
+    (void)call;
     prepare_device(context);
-    return call->graph && graph_launches_graphs(call->graph) ? "dynamic_graph" : NULL;
+    return NULL;
 }
 
 static void pass_over(struct context *context, struct call *call) {
@@ -61,20 +66,32 @@ static void pass_over(struct context *context, struct call *call) {
     prepare_context(context);
 }
 
+/* Such a graph has a kernel of the driver's in it, which faults if CUPTI times it. */
+static bool must_not_be_timed(const struct call *call) {
+    return call->graph && graph_launches_from_device(call->graph);
+}
+
 static void lead_in(struct call *call) {
-    if (call->context->fault)
-        current.gap = NULL;
     bool sampled = call->measured && current.sampler && sampler_acquire(current.sampler);
-    current.entry = ledger_open(call, sampled);
-    gaps_before_launch(call, current.gap, period());
+    current.entry =
+        ledger_open(call, sampled, call_is_bracketed(call) && call->launches->count && current.gap);
+    gaps_before_launch(call, current.gap, beat());
+    if (must_not_be_timed(call))
+        activity_pause();
+}
+
+static void lead_out(struct call *call) {
+    if (must_not_be_timed(call))
+        activity_resume();
+    gaps_after_launch(call, current.gap);
 }
 
 static void keep(struct call *call) {
-    gaps_after_launch(call);
     if (current.entry)
         ledger_close(current.entry, call);
     if (call->measured && current.sampler)
         sampler_release(current.sampler);
+    current = (struct current){0};
 }
 
 static void enter_transfer(const struct api_call *given) {
@@ -86,25 +103,24 @@ static void enter_transfer(const struct api_call *given) {
     call.origin = origin_here();
     if (!(call.context = context_lock(given->context)))
         return;
-    bool faulted = call.context->fault;
-    if (!faulted)
+    if (!call.context->fault)
         prepare_context(call.context);
     context_unlock(call.context);
     if (has_stream && driver.cuStreamGetId(call.stream, &id) == CUDA_SUCCESS)
         call.stream_id = (int64_t)id;
-    current.entry = ledger_open(&call, false);
-    if (call.stream_id != UNKNOWN && !faulted)
-        gaps_before_transfer(&call, current.gap, period());
+    current.entry = ledger_open(&call, false, false);
+    if (call.stream_id != UNKNOWN)
+        gaps_before_transfer(&call, current.gap, beat());
 }
 
 static void transfer(const struct api_call *call) {
     if (call->entering) {
-        current.entry = NULL;
         enter_transfer(call);
-    } else if (current.entry) {
-        ledger_close(current.entry, NULL);
-        current.entry = NULL;
+        return;
     }
+    if (current.entry)
+        ledger_close(current.entry, NULL);
+    current = (struct current){0};
 }
 
 /* The gap kernel goes with its context. */
@@ -115,12 +131,13 @@ static void release(struct context *context) {
 static bool subscribe(struct run_row *run, struct error *error) {
     options.peer_kernels = true; /* they run as they would without us */
     /* Gaps take up places in the driver's queues, and a launch waits once those are full. */
-    environment_set("CUDA_SCALE_LAUNCH_QUEUES", "4x", false);
+    environment_set("CUDA_SCALE_LAUNCH_QUEUES", "2x", false);
     return cupti_calls_subscribe(run, error) && activity_start(error) && sweeper_start(error);
 }
 
 static const struct follower follower = {
     .lead_in = lead_in,
+    .lead_out = lead_out,
     .keep = keep,
     .transfer = transfer,
     .finish = sweeper_stop,
@@ -131,7 +148,7 @@ const struct instrument fast_instrument = {
     .subscribe = subscribe,
     .graph_rows = graph_rows,
     .expect_graph = expect_graph,
-    .expect_hold = prepare_context,
+    .expect_hold = load_gap,
     .before = before,
     .pass_over = pass_over,
     .drain = sweeper_drain,

@@ -1,12 +1,12 @@
 #include "collector/fast/gaps.h"
 
 #include "collector/fast/activity.h"
-#include "collector/fast/timeline.h"
 #include "collector/journal.h"
 #include "collector/threads.h"
 
 #define STREAM_SLOTS 256
 #define STREAM_PATIENCE SECOND
+#define SLACK (CLOCK_MARGIN + 500) /* the phase is known only so well */
 
 /* Streams are numbered in order, so few share a slot. */
 static struct stream {
@@ -29,20 +29,31 @@ static struct stream *stream_of(const struct call *call) {
     return &streams[(uint64_t)call->stream_id % STREAM_SLOTS];
 }
 
-/* As PTX, every driver can load it for every GPU. */
+/* The kernel waits for `before`, then until its time is `phase` plus a multiple of `period`, and
+ * then for `after`. As PTX, every driver can load it for every GPU. */
 CUfunction gaps_load(void) {
-    static const char code[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
-                               ".visible .entry " GAP_KERNEL "(.param .u64 length) {\n"
-                               "    .reg .u64 %now, %until;\n"
-                               "    .reg .pred %early;\n"
-                               "    ld.param.u64 %until, [length];\n"
-                               "    mov.u64 %now, %globaltimer;\n"
-                               "    add.u64 %until, %until, %now;\n"
-                               "again:\n"
-                               "    mov.u64 %now, %globaltimer;\n"
-                               "    setp.lt.u64 %early, %now, %until;\n"
-                               "    @%early bra again;\n"
-                               "}\n";
+    static const char code[] =
+        ".version 7.0\n.target sm_75\n.address_size 64\n"
+        ".visible .entry " GAP_KERNEL "(.param .u64 before, .param .u64 phase,\n"
+        "                              .param .u64 period, .param .u64 after) {\n"
+        "    .reg .u64 %until, %x, %period;\n"
+        "    .reg .pred %early;\n"
+        "    mov.u64 %until, %globaltimer;\n"
+        "    ld.param.u64 %x, [before];\n"
+        "    add.u64 %until, %until, %x;\n"
+        "    ld.param.u64 %x, [phase];\n"
+        "    ld.param.u64 %period, [period];\n"
+        "    sub.u64 %x, %until, %x;\n"
+        "    rem.u64 %x, %x, %period;\n"
+        "    sub.u64 %until, %until, %x;\n"
+        "    add.u64 %until, %until, %period;\n"
+        "    ld.param.u64 %x, [after];\n"
+        "    add.u64 %until, %until, %x;\n"
+        "again:\n"
+        "    mov.u64 %x, %globaltimer;\n"
+        "    setp.lt.u64 %early, %x, %until;\n"
+        "    @%early bra again;\n"
+        "}\n";
     char name[64];
     CUmodule module;
     CUfunction kernel;
@@ -59,24 +70,40 @@ CUfunction gaps_load(void) {
     return NULL;
 }
 
-/* Work that is not measured needs a gap only if it may be following some that is. */
-static void add_gap(const struct call *call, CUfunction kernel, int64_t period) {
-    struct stream *stream = stream_of(call);
-    int64_t measured = measured_calls;
-    bool is_needed = atomic_exchange(&stream->measured, measured) != measured || call->measured;
-    int64_t length = period + 2 * CLOCK_MARGIN;
-    if (is_needed && kernel && period)
-        driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, call->stream, (void *[]){&length}, NULL);
+bool call_is_bracketed(const struct call *call) {
+    return call_launches_from_device(call) || (call->graph && !call->graph->counted);
 }
 
-void gaps_before_launch(const struct call *call, CUfunction kernel, int64_t period) {
+/* Without a phase, it waits for a whole sample. */
+static void launch_gap(CUstream stream, CUfunction kernel, struct beat beat, unsigned threads) {
+    bool in_step = beat.period && beat.phase != UNKNOWN;
+    int64_t before = in_step ? SLACK : beat.period + SLACK;
+    int64_t phase = in_step ? beat.phase % beat.period : 0;
+    int64_t period = in_step ? beat.period : 1;
+    int64_t after = SLACK;
+    if (kernel)
+        driver.cuLaunchKernel(kernel, 1, 1, 1, threads, 1, 1, 0, stream,
+                              (void *[]){&before, &phase, &period, &after}, NULL);
+}
+
+/* Work that is not measured needs a gap only if it may be following some that is. */
+static bool needs_gap(const struct call *call, struct beat beat) {
+    int64_t measured = measured_calls;
+    bool follows = atomic_exchange(&stream_of(call)->measured, measured) != measured;
+    return beat.period && (follows || call->measured);
+}
+
+/* A gap would make a launch that may start early wait for the one ahead. */
+void gaps_before_launch(const struct call *call, CUfunction kernel, struct beat beat) {
     holds_stream = lock_within(&stream_of(call)->lock, STREAM_PATIENCE);
     stream_of(call)->launched_at = INT64_MAX;
-    if (!call->starts_early) /* a gap would make it wait for the launch ahead */
-        add_gap(call, kernel, period);
+    if (call_is_bracketed(call) || (!call->starts_early && needs_gap(call, beat)))
+        launch_gap(call->stream, kernel, beat, 1);
 }
 
-void gaps_after_launch(const struct call *call) {
+void gaps_after_launch(const struct call *call, CUfunction kernel) {
+    if (call_is_bracketed(call))
+        launch_gap(call->stream, kernel, (struct beat){0}, CLOSING_GAP_THREADS);
     measured_calls += call->measured;
     stream_of(call)->launched_at = activity_now();
     if (holds_stream)
@@ -85,12 +112,13 @@ void gaps_after_launch(const struct call *call) {
 
 /* A gap needs room on an SM, and a copy may not. A kernel that fills the GPU could be waiting for
  * this very copy, so there is no gap while one may be running on another stream. */
-void gaps_before_transfer(const struct call *call, CUfunction kernel, int64_t period) {
+void gaps_before_transfer(const struct call *call, CUfunction kernel, struct beat beat) {
     const struct stream *own = stream_of(call);
     for (const struct stream *other = streams; other < streams + STREAM_SLOTS; other++)
         if (other != own && other->launched_at > ended_until)
             return;
-    add_gap(call, kernel, period);
+    if (needs_gap(call, beat))
+        launch_gap(call->stream, kernel, beat, 1);
 }
 
 void gaps_saw_watermark(int64_t watermark) {

@@ -33,7 +33,7 @@ static bool insert(struct entry *entry) {
     return true;
 }
 
-struct entry *ledger_open(const struct call *call, bool sampled) {
+struct entry *ledger_open(const struct call *call, bool sampled, bool bracketed) {
     size_t count = call->launches ? call->launches->count : 0;
     bool has_transfers = (call->is_graph || !call->launches) && selection_is_open();
     struct entry *entry = malloc(sizeof *entry + count * sizeof(struct item));
@@ -42,16 +42,15 @@ struct entry *ledger_open(const struct call *call, bool sampled) {
     *entry = (struct entry){.correlation = call->correlation,
                             .context = call->context,
                             .sampled = sampled,
+                            .bracket = bracketed ? BRACKET_OPEN : NO_BRACKET,
                             .records_transfers = has_transfers,
                             .after_seq = launch_clock() - (int64_t)count,
                             .stream = call->stream_id,
                             .stack_id = call->origin.stack_id,
                             .nvtx = has_transfers ? nvtx_describe() : NULL,
                             .item_count = count};
-    bool may_have_children = count && call_launches_from_device(call);
     for (size_t i = 0; i < count; i++)
-        entry->items[i] = (struct item){.launch = call->launches->items[i],
-                                        .may_have_children = may_have_children};
+        entry->items[i] = (struct item){.launch = call->launches->items[i]};
     ledger_lock();
     entry->entered_at = activity_now();
     bool inserted = insert(entry);
@@ -113,10 +112,6 @@ static struct item *claim(struct entry *entry, const struct record *record, bool
 struct item *entry_claim(struct entry *entry, const struct record *record) {
     struct item *item = claim(entry, record, true);
     return item ? item : claim(entry, record, false);
-}
-
-bool entry_is_graph_total(const struct entry *entry) {
-    return entry->item_count && entry->items->launch.row.kind == KIND_GRAPH;
 }
 
 void item_finish(struct item *item) {

@@ -12,7 +12,6 @@ struct item {
     bool is_ours; /* to write and to free; the others have been written as skipped */
     bool claimed; /* by a record */
     bool ended;
-    bool may_have_children;
 };
 
 struct entry {
@@ -27,8 +26,10 @@ struct entry {
     int64_t after_seq, stream, stack_id;
     char *nvtx;
 
-    /* For a graph with one row: its work so far. */
-    int64_t first_start, last_end, kernels;
+    /* What has come of a bracketed call's records (gaps.h). */
+    enum { NO_BRACKET, BRACKET_OPEN, BRACKET_ADDED } bracket;
+    int64_t opened_at, closed_at;
+    struct record kernel; /* unless it is a graph */
 
     size_t next_item, item_count;
     struct item items[];
@@ -36,7 +37,7 @@ struct entry {
 
 /* These two take the ledger's lock. `ledger_open` gives NULL without memory. `ledger_close` takes
  * over the call's launches that stand as lost. */
-struct entry *ledger_open(const struct call *call, bool sampled);
+struct entry *ledger_open(const struct call *call, bool sampled, bool bracketed);
 void ledger_close(struct entry *entry, const struct call *call);
 
 void ledger_lock(void);
@@ -52,8 +53,6 @@ struct entry *const *ledger_entries(size_t *count);
 
 /* The launch that a kernel's record is of. Each is given once; NULL if none is left. */
 struct item *entry_claim(struct entry *entry, const struct record *record);
-
-bool entry_is_graph_total(const struct entry *entry);
 
 /* Writes the launch for the last time. */
 void item_finish(struct item *item);

@@ -42,12 +42,13 @@ static bool fits(struct sampled_metrics *metrics, const struct chip *chip) {
     return catalog_configure(&metrics->config, chip, metrics->names, metrics->name_count) == 1;
 }
 
-static void try_recipe(struct sampled_metrics *metrics, const struct chip *chip,
-                       const struct recipe *recipe) {
-    struct formula *formula = &metrics->formulas[recipe->count];
+static void try_formula(struct sampled_metrics *metrics, const struct chip *chip,
+                        struct formula *formula, const char *sum, const char *share) {
     size_t before = metrics->name_count;
-    formula->sum = add_name(metrics, recipe->sum);
-    formula->share = recipe->share ? add_name(metrics, recipe->share) : SIZE_MAX;
+    if (formula->known)
+        return;
+    formula->sum = add_name(metrics, sum);
+    formula->share = share ? add_name(metrics, share) : SIZE_MAX;
     formula->known = fits(metrics, chip);
     if (!formula->known)
         metrics->name_count = before;
@@ -58,9 +59,9 @@ bool metrics_choose(struct sampled_metrics *metrics, struct chip chip, struct er
     *metrics = (struct sampled_metrics){.config.host = catalog_open(&chip, error)};
     if (!metrics->config.host)
         return false;
-    for (size_t i = 0; i < COUNT_OF(recipes); i++)
-        if (!metrics->formulas[recipes[i].count].known)
-            try_recipe(metrics, &chip, &recipes[i]);
+    for (const struct recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++)
+        try_formula(metrics, &chip, &metrics->formulas[recipe->count], recipe->sum, recipe->share);
+    try_formula(metrics, &chip, &metrics->end_time, "gpu__time_end.sum", NULL);
     if (metrics->formulas[COUNT_BLOCKS].known && metrics->formulas[COUNT_L2_WRITES].known &&
         fits(metrics, &chip))
         return true;
@@ -69,17 +70,11 @@ bool metrics_choose(struct sampled_metrics *metrics, struct chip chip, struct er
 }
 
 /* A share of nothing is NaN, and stands for 0. */
-static int64_t count_of(const struct formula *formula, const double *values) {
+int64_t formula_value(const struct formula *formula, const double *values) {
     if (!formula->known)
         return UNKNOWN;
     double count = values[formula->sum];
     if (formula->share != SIZE_MAX && count > 0)
         count *= values[formula->share];
     return count >= 0 && count < (double)INT64_MAX ? llround(count) : UNKNOWN;
-}
-
-void metrics_to_counts(const struct sampled_metrics *metrics, const double *values,
-                       int64_t counts[COUNT_KINDS]) {
-    for (size_t i = 0; i < COUNT_KINDS; i++)
-        counts[i] = count_of(&metrics->formulas[i], values);
 }

@@ -98,24 +98,31 @@ static const char *reason_for(enum verdict verdict) {
     return "other_process";
 }
 
+/* A bracket ends a little after the work in it does. */
+static void set_times(struct launch_row *row, const struct work *work, bool by_bracket) {
+    int64_t end = by_bracket ? work->entry->closed_at : work->record.end;
+    row->start_ns = activity_elapsed(work->record.start);
+    row->figures[DURATION_NS] = end - work->record.start;
+    row->duration_inflated = by_bracket;
+}
+
 static void finish_launch(const struct work *work, const struct group *group, int64_t joint) {
     struct launch *launch = &work->item->launch;
     struct launch_row *row = &launch->row;
     const bool sampled = work->entry->sampled;
+    const bool alone = sampled && group->verdict == GROUP_ALONE;
+    const bool has_children = alone && row->kind == KIND_KERNEL &&
+                              group->counts[COUNT_BLOCKS] > (int64_t)volume(row->shape.grid);
     row->reason = sampled ? reason_for(group->verdict) : NULL;
     row->status = row->reason ? STATUS_LOST : STATUS_MEASURED;
     if (row->kind == KIND_GRAPH_NODE)
         row->shape = work->record.shape;
-    if (!sampled || group->verdict != GROUP_SPOILED) { /* else it may include the other's turn */
-        row->start_ns = activity_elapsed(work->record.start);
-        row->figures[DURATION_NS] = work->record.end - work->record.start;
-    }
-    if (sampled && group->verdict == GROUP_ALONE) {
+    if (!sampled || group->verdict != GROUP_SPOILED) /* else it may include the other's turn */
+        set_times(row, work, has_children || row->kind == KIND_GRAPH);
+    if (alone)
         set_counts(row->figures, group->counts);
-        if (row->kind != KIND_GRAPH &&
-            group->counts[COUNT_BLOCKS] > (int64_t)volume(row->shape.grid))
-            launch_includes_children(launch);
-    }
+    if (has_children)
+        launch_includes_children(launch);
     row->joint = sampled ? joint : 0;
     name_metrics(row);
     item_finish(work->item);

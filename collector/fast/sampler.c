@@ -6,7 +6,6 @@
  * has run dry, and sampling starts again with a longer interval. */
 #include "collector/fast/sampler.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "collector/fast/activity.h"
@@ -15,10 +14,8 @@
 #include "collector/program/calls.h"
 #include "collector/threads.h"
 
-#define WORKERS 2
-#define FIRST_INTERVAL INT64_C(60000)
 #define LONGEST_INTERVAL (4 * MILLISECOND)
-#define PACE (30 * MILLISECOND) /* between decodings */
+#define PACE (12 * MILLISECOND) /* between decodings */
 #define IDLE_TIME (500 * MILLISECOND)
 #define HOLD_PATIENCE SECOND
 #define START_PATIENCE (5 * SECOND)
@@ -32,8 +29,7 @@ struct worker {
 
 struct sampler {
     struct sampling sampling;
-    struct worker workers[WORKERS];
-    _Atomic int64_t period;
+    struct worker workers[IMAGES];
 
     /* A worker takes the second before it lets go of the first, which keeps samples in order. */
     pthread_mutex_t decoding, reading;
@@ -43,7 +39,8 @@ struct sampler {
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t changed;
     enum { RESTING, STARTING, RUNNING, STOPPING, CLOSED } state;
-    int64_t interval;   /* for the next start */
+    struct beat beat;
+    int64_t cost;       /* of decoding a sample, which sets the interval at each start */
     int64_t hold_until; /* by now_ns; 0 unless the decoder has fallen behind */
     unsigned users;
     unsigned stretches; /* of sampling, whose last samples have not been handed over */
@@ -66,8 +63,9 @@ static void set_state(struct sampler *sampler, int state) {
 /* Called with the lock held, which it lets go meanwhile. The first sample reaches back to the last
  * stop, so launches wait until it is over. */
 static void start(struct sampler *sampler) {
-    int64_t interval = sampler->interval;
+    int64_t interval = MIN(MAX(sampler->cost * 6 / 5, SHORTEST_INTERVAL), LONGEST_INTERVAL);
     struct error error;
+    interval -= interval % 1000;
     if (!sampler->stretches++)
         sampler->sampled_until = activity_now();
     pthread_mutex_unlock(&sampler->lock);
@@ -77,14 +75,20 @@ static void start(struct sampler *sampler) {
     sampler->decoded_at = now_ns();
     sleep_us(3 * interval / 1000);
     pthread_mutex_lock(&sampler->lock);
-    sampler->period = result ? 0 : interval;
-    sampler->stretches -= result != CUPTI_SUCCESS;
+    sampler->beat = (struct beat){.period = result ? 0 : interval, .phase = UNKNOWN};
     set_state(sampler, result ? CLOSED : RUNNING);
 }
 
+/* One decoding. */
+struct batch {
+    bool is_last; /* sampling stops before it */
+    int64_t period;
+    size_t count;
+};
+
 /* Waits until it is time to decode, and starts sampling on the way if that is asked for. Returns
- * false when it is all over; else `*stopping` says whether these samples are the last for now. */
-static bool await_turn(struct sampler *sampler, bool *stopping) {
+ * false when it is all over. */
+static bool await_turn(struct sampler *sampler, struct batch *batch) {
     pthread_mutex_lock(&sampler->lock);
     while (sampler->state != CLOSED && sampler->state != STOPPING &&
            (sampler->state != RUNNING || now_ns() < sampler->decoded_at + PACE)) {
@@ -96,69 +100,75 @@ static bool await_turn(struct sampler *sampler, bool *stopping) {
             pthread_cond_wait(&sampler->changed, &sampler->lock);
     }
     bool going = sampler->state != CLOSED;
-    *stopping = sampler->state == STOPPING;
+    *batch = (struct batch){.is_last = sampler->state == STOPPING, .period = sampler->beat.period};
     pthread_mutex_unlock(&sampler->lock);
     return going;
 }
 
-/* The decoder has fallen behind if an image is a third full, and was filled hardly faster than its
- * samples came. The next interval leaves a quarter to spare. */
-static void judge_pace(struct sampler *sampler, size_t count, int64_t took, bool sound) {
-    int64_t cost = took / (int64_t)MAX(count, 1);
-    bool is_behind = count > sampler->sampling.capacity / 3 && cost > sampler->period * 19 / 20;
-    pthread_mutex_lock(&sampler->lock);
-    if ((is_behind || !sound) && !sampler->hold_until) {
+/* The decoder has fallen behind if an image is half full, or a quarter full and was filled hardly
+ * faster than its samples came. This needs the lock. */
+static void judge_pace(struct sampler *sampler, const struct batch *batch, int64_t took,
+                       bool sound) {
+    size_t quarters = 4 * batch->count / sampler->sampling.capacity;
+    int64_t cost = took / (int64_t)MAX(batch->count, 1);
+    if (sampler->hold_until) {
+        if (now_ns() >= sampler->hold_until)
+            set_state(sampler, STOPPING); /* work that still runs will have a gap in its samples */
+    } else if (!sound || quarters >= 2 || (quarters && cost > batch->period * 19 / 20)) {
         sampler->hold_until = now_ns() + (sound ? HOLD_PATIENCE : 0);
-        sampler->interval = MAX(is_behind ? cost : 0, sampler->interval) * 5 / 4;
-        sampler->interval = MIN(sampler->interval, LONGEST_INTERVAL);
+        sampler->cost = MAX(sound ? cost : 0, batch->period);
+    } else if (batch->count) {
+        sampler->cost += (cost - sampler->cost) / 16;
     }
-    if (sampler->state == RUNNING && sampler->hold_until && now_ns() >= sampler->hold_until)
-        set_state(sampler, STOPPING); /* the work that still runs will have a gap in its samples */
-    pthread_mutex_unlock(&sampler->lock);
 }
 
-static size_t decode(struct worker *worker, bool stopping) {
+static void decode(struct worker *worker, struct batch *batch) {
     struct sampler *sampler = worker->sampler;
-    size_t count;
-    if (stopping) {
-        sleep_us(2 * sampler->period / 1000); /* for the last launch's sample to end */
+    if (batch->is_last) {
+        sleep_us(2 * batch->period / 1000); /* for the last launch's sample to end */
         sampling_stop(&sampler->sampling);
     }
     sampler->decoded_at = now_ns();
-    bool sound = sampling_decode(&sampler->sampling, worker->image, &count);
-    if (!stopping) {
-        judge_pace(sampler, count, now_ns() - sampler->decoded_at, sound);
-        return count;
-    }
+    bool sound = sampling_decode(&sampler->sampling, worker->image, &batch->count);
+    int64_t took = now_ns() - sampler->decoded_at;
     pthread_mutex_lock(&sampler->lock);
-    sampler->period = sampler->hold_until = 0;
-    set_state(sampler, RESTING);
+    if (batch->is_last) {
+        sampler->beat.period = sampler->hold_until = 0;
+        set_state(sampler, RESTING);
+    } else {
+        judge_pace(sampler, batch, took, sound);
+    }
     pthread_mutex_unlock(&sampler->lock);
-    return count;
 }
 
-/* Where the chip counts cycles, the samples' length follows its clock. */
-static int64_t usual_length(struct sampler *sampler, const uint8_t *image, size_t count,
-                            int64_t period) {
-    struct sample middle;
-    if (!sampler->sampling.counts_cycles || count < 3 ||
-        !sampling_read(&sampler->sampling, image, count / 2, &middle))
-        return period;
-    int64_t length = MIN(middle.end - middle.start, LONGEST_INTERVAL);
-    atomic_compare_exchange_strong(&sampler->period, &period, length);
-    return length;
-}
-
-/* After samples were dropped, the next one spans the hole without having its counts. */
-static void read_samples(struct worker *worker, size_t count, int64_t period, bool stopping) {
+/* Returns the samples' length. Where the chip counts cycles, that follows its clock, and they keep
+ * no steady phase. */
+static int64_t follow_beat(const struct worker *worker, const struct batch *batch) {
     struct sampler *sampler = worker->sampler;
-    int64_t longest = usual_length(sampler, worker->image, count, period) * 3 / 2;
-    for (size_t i = 0; i < count; i++) {
+    struct beat beat = {.period = batch->period};
+    struct sample middle;
+    if (batch->count < 3 ||
+        !sampling_read(&sampler->sampling, worker->image, batch->count / 2, &middle, &beat.phase))
+        return beat.period;
+    if (sampler->sampling.counts_cycles)
+        beat = (struct beat){MIN(middle.end - middle.start, LONGEST_INTERVAL), UNKNOWN};
+    pthread_mutex_lock(&sampler->lock);
+    if (!batch->is_last && sampler->beat.period)
+        sampler->beat = beat;
+    pthread_mutex_unlock(&sampler->lock);
+    return beat.period;
+}
+
+/* After samples were dropped, the next one may span the hole without having its counts. */
+static void read_samples(const struct worker *worker, const struct batch *batch) {
+    struct sampler *sampler = worker->sampler;
+    int64_t longest = follow_beat(worker, batch) * 3 / 2;
+    for (size_t i = 0; i < batch->count; i++) {
         struct sample sample;
-        if (!sampling_read(&sampler->sampling, worker->image, i, &sample))
+        int64_t gpu_time;
+        if (!sampling_read(&sampler->sampling, worker->image, i, &sample, &gpu_time))
             continue;
-        if (llabs(sample.start - sampler->last_end) <=
-            CLOCK_MARGIN) /* the clock was reckoned anew */
+        if (llabs(sample.start - sampler->last_end) <= CLOCK_MARGIN) /* CUPTI reset its clock */
             sample.start = sampler->last_end;
         bool is_whole = sample.start >= sampler->last_end && sample.end - sample.start <= longest;
         sampler->last_end = MAX(sampler->last_end, sample.end);
@@ -169,28 +179,24 @@ static void read_samples(struct worker *worker, size_t count, int64_t period, bo
         pthread_mutex_unlock(&sampler->lock);
     }
     pthread_mutex_lock(&sampler->lock);
-    sampler->stretches -= stopping;
+    sampler->stretches -= batch->is_last;
     pthread_mutex_unlock(&sampler->lock);
 }
 
 static void *work(void *data) {
     struct worker *worker = data;
     struct sampler *sampler = worker->sampler;
-    bool stopping;
+    struct batch batch;
     calls_disown_thread();
-    driver.cuThreadExchangeStreamCaptureMode(
-        &(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
-    for (;;) {
-        sampling_clear(&sampler->sampling, worker->image);
-        pthread_mutex_lock(&sampler->decoding);
-        if (!await_turn(sampler, &stopping))
-            break;
-        int64_t period = sampler->period;
-        size_t count = decode(worker, stopping);
+    pthread_mutex_lock(&sampler->decoding);
+    while (await_turn(sampler, &batch)) {
+        decode(worker, &batch);
         pthread_mutex_lock(&sampler->reading);
         pthread_mutex_unlock(&sampler->decoding);
-        read_samples(worker, count, period, stopping);
+        read_samples(worker, &batch);
         pthread_mutex_unlock(&sampler->reading);
+        sampling_clear(&sampler->sampling, worker->image, batch.count);
+        pthread_mutex_lock(&sampler->decoding);
     }
     pthread_mutex_unlock(&sampler->decoding);
     return NULL;
@@ -204,16 +210,15 @@ struct sampler *sampler_open(int device) {
     *sampler = (struct sampler){.decoding = PTHREAD_MUTEX_INITIALIZER,
                                 .reading = PTHREAD_MUTEX_INITIALIZER,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .changed = PTHREAD_COND_INITIALIZER,
-                                .interval = FIRST_INTERVAL};
-    const char *trouble = sampling_open(&sampler->sampling, device, sampler->interval, &error);
-    for (size_t i = 0; !trouble && i < WORKERS; i++) {
+                                .changed = PTHREAD_COND_INITIALIZER};
+    const char *trouble = sampling_open(&sampler->sampling, device, &error);
+    sampler->cost = sampler->sampling.trial_cost;
+    for (size_t i = 0; !trouble && i < IMAGES; i++) {
         struct worker *worker = &sampler->workers[i];
-        *worker =
-            (struct worker){.sampler = sampler, .image = malloc(sampler->sampling.image_size)};
-        worker->started = worker->image && thread_start(&worker->thread, work, worker);
+        *worker = (struct worker){.sampler = sampler, .image = sampler->sampling.images[i]};
+        worker->started = thread_start(&worker->thread, work, worker);
         if (!worker->started) {
-            fail(&error, "there is no memory or no thread to decode with");
+            fail(&error, "no thread can be started to decode samples");
             trouble = "counters_failed";
         }
     }
@@ -229,14 +234,11 @@ void sampler_close(struct sampler *sampler) {
     pthread_mutex_lock(&sampler->lock);
     set_state(sampler, CLOSED);
     pthread_mutex_unlock(&sampler->lock);
-    for (struct worker *worker = sampler->workers; worker < sampler->workers + WORKERS; worker++) {
-        joined &= !worker->started || thread_join(worker->thread, START_PATIENCE);
-        if (joined) {
-            free(worker->image);
-            *worker = (struct worker){0};
-        }
+    for (struct worker *worker = sampler->workers; worker < sampler->workers + IMAGES; worker++) {
+        worker->started = worker->started && !thread_join(worker->thread, START_PATIENCE);
+        joined &= !worker->started;
     }
-    if (joined && atomic_exchange(&sampler->period, 0))
+    if (joined && sampler->beat.period && sampler->sampling.object)
         sampling_stop(&sampler->sampling);
     if (joined)
         sampling_close(&sampler->sampling);
@@ -271,8 +273,11 @@ void sampler_release(struct sampler *sampler) {
     pthread_mutex_unlock(&sampler->lock);
 }
 
-int64_t sampler_period(const struct sampler *sampler) {
-    return sampler->period;
+struct beat sampler_beat(struct sampler *sampler) {
+    pthread_mutex_lock(&sampler->lock);
+    struct beat beat = sampler->state == CLOSED ? (struct beat){0} : sampler->beat;
+    pthread_mutex_unlock(&sampler->lock);
+    return beat;
 }
 
 void sampler_saw_watermark(struct sampler *sampler, int64_t watermark) {

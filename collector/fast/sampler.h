@@ -19,8 +19,13 @@ void sampler_close(struct sampler *sampler);
 bool sampler_acquire(struct sampler *sampler);
 void sampler_release(struct sampler *sampler);
 
-/* The length of a sample in nanoseconds; 0 while none are taken. */
-int64_t sampler_period(const struct sampler *sampler);
+/* When samples end. */
+struct beat {
+    int64_t period; /* in nanoseconds; 0 while none are taken */
+    int64_t phase;  /* the GPU's own time at the end of one, or UNKNOWN */
+};
+
+struct beat sampler_beat(struct sampler *sampler);
 
 /* Lets sampling rest if all launches that needed it were made well before the watermark. */
 void sampler_saw_watermark(struct sampler *sampler, int64_t watermark);

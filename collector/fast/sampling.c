@@ -5,9 +5,10 @@
 
 #include "collector/vendor/driver.h"
 
-#define HARDWARE_BUFFER_BYTES ((size_t)64 << 20)
-#define IMAGE_BYTES ((size_t)96 << 20)
+#define HARDWARE_BUFFER_BYTES ((size_t)48 << 20)
+#define IMAGE_BYTES ((size_t)88 << 20)
 #define TRIAL_SAMPLES 256
+#define HEADER_SAMPLES 4 /* an image's header is smaller than this many samples */
 
 static CUptiResult configure(struct sampling *sampling, int64_t interval) {
     const struct configuration *config = &sampling->metrics.config;
@@ -34,23 +35,61 @@ static CUptiResult size_image(struct sampling *sampling, size_t capacity) {
     return result;
 }
 
-static CUptiResult make_blank_image(struct sampling *sampling) {
-    CUptiResult result = size_image(sampling, TRIAL_SAMPLES);
-    if (!result)
-        result =
-            size_image(sampling, TRIAL_SAMPLES * IMAGE_BYTES / MAX(sampling->image_size, 1 << 20));
-    if (result)
-        return result;
-    uint8_t *image = malloc(sampling->image_size);
+static CUptiResult make_blank(const struct sampling *sampling, uint8_t *image) {
     CUPTI_PARAMS(CUpti_PmSampling_CounterDataImage_Initialize_Params, blank,
                  .pPmSamplingObject = sampling->object, .counterDataSize = sampling->image_size,
                  .pCounterData = image);
-    result = image ? cupti.sampling.cuptiPmSamplingCounterDataImageInitialize(&blank)
-                   : CUPTI_ERROR_OUT_OF_MEMORY;
-    if (!result && !(sampling->blank_image = keep_blank_image(image, sampling->image_size)))
-        result = CUPTI_ERROR_OUT_OF_MEMORY;
-    free(image);
+    return cupti.sampling.cuptiPmSamplingCounterDataImageInitialize(&blank);
+}
+
+static size_t blank_start_size(const struct sampling *sampling) {
+    return sampling->image_size / 4;
+}
+
+/* Images have about IMAGE_BYTES, whatever a sample takes on this chip. */
+static CUptiResult make_images(struct sampling *sampling) {
+    CUptiResult result = size_image(sampling, TRIAL_SAMPLES);
+    if (!result)
+        result = size_image(sampling, TRIAL_SAMPLES * IMAGE_BYTES / MAX(sampling->image_size, 1));
+    for (size_t i = 0; !result && i < IMAGES; i++) {
+        sampling->images[i] = calloc(1, sampling->image_size);
+        result = sampling->images[i] ? make_blank(sampling, sampling->images[i])
+                                     : CUPTI_ERROR_OUT_OF_MEMORY;
+    }
+    if (!result && (sampling->blank_start = malloc(blank_start_size(sampling))))
+        memcpy(sampling->blank_start, sampling->images[0], blank_start_size(sampling));
     return result;
+}
+
+/* Having CUPTI blank a whole image takes longer than filling it did. Samples lie in order from its
+ * start, so copying that part of a blank one is enough. */
+void sampling_clear(const struct sampling *sampling, uint8_t *image, size_t count) {
+    size_t used = sampling->image_size / sampling->capacity * (count + HEADER_SAMPLES);
+    if (sampling->blank_start && used <= blank_start_size(sampling))
+        memcpy(image, sampling->blank_start, used);
+    else
+        make_blank(sampling, image);
+}
+
+/* Times the decoder on this host. CUPTI does not promise the layout that sampling_clear counts on,
+ * so this also checks it. */
+static CUptiResult try_out(struct sampling *sampling) {
+    uint8_t *image = sampling->images[0];
+    size_t count;
+    CUptiResult result = sampling_start(sampling, SHORTEST_INTERVAL);
+    if (result)
+        return result;
+    sleep_us(TRIAL_SAMPLES * SHORTEST_INTERVAL / 1000);
+    sampling_stop(sampling);
+    int64_t began = now_ns();
+    sampling_decode(sampling, image, &count);
+    sampling->trial_cost = (now_ns() - began) / (int64_t)MAX(count, TRIAL_SAMPLES);
+    sampling_clear(sampling, image, count);
+    if (memcmp(image, sampling->images[1], sampling->image_size) == 0)
+        return CUPTI_SUCCESS;
+    free(sampling->blank_start);
+    sampling->blank_start = NULL;
+    return make_blank(sampling, image);
 }
 
 /* Turing and GA100. */
@@ -60,8 +99,7 @@ static bool lacks_timer(int device) {
     return major < 8 || (major == 8 && minor == 0);
 }
 
-const char *sampling_open(struct sampling *sampling, int device, int64_t interval,
-                          struct error *error) {
+const char *sampling_open(struct sampling *sampling, int device, struct error *error) {
     struct chip chip;
     *sampling = (struct sampling){.counts_cycles = lacks_timer(device)};
     CUptiResult result = catalog_chip_of(device, &chip);
@@ -73,10 +111,12 @@ const char *sampling_open(struct sampling *sampling, int device, int64_t interva
     result = cupti.sampling.cuptiPmSamplingEnable(&enable);
     if (!result) {
         sampling->object = enable.pPmSamplingObject;
-        result = configure(sampling, interval);
+        result = configure(sampling, SHORTEST_INTERVAL);
     }
     if (!result)
-        result = make_blank_image(sampling);
+        result = make_images(sampling);
+    if (!result)
+        result = try_out(sampling);
     if (!result)
         return NULL;
     sampling_close(sampling);
@@ -88,7 +128,9 @@ void sampling_close(struct sampling *sampling) {
     if (sampling->object)
         cupti.sampling.cuptiPmSamplingDisable(&disable);
     configuration_forget(&sampling->metrics.config);
-    free(sampling->blank_image);
+    for (size_t i = 0; i < IMAGES; i++)
+        free(sampling->images[i]);
+    free(sampling->blank_start);
     *sampling = (struct sampling){0};
 }
 
@@ -103,10 +145,6 @@ void sampling_stop(const struct sampling *sampling) {
     cupti.sampling.cuptiPmSamplingStop(&stop);
 }
 
-void sampling_clear(const struct sampling *sampling, uint8_t *image) {
-    memcpy(image, sampling->blank_image, sampling->image_size);
-}
-
 bool sampling_decode(const struct sampling *sampling, uint8_t *image, size_t *count) {
     CUPTI_PARAMS(CUpti_PmSampling_DecodeData_Params, decode, .pPmSamplingObject = sampling->object,
                  .pCounterDataImage = image, .counterDataImageSize = sampling->image_size);
@@ -118,7 +156,7 @@ bool sampling_decode(const struct sampling *sampling, uint8_t *image, size_t *co
 }
 
 bool sampling_read(const struct sampling *sampling, const uint8_t *image, size_t index,
-                   struct sample *sample) {
+                   struct sample *sample, int64_t *gpu_time) {
     const struct sampled_metrics *metrics = &sampling->metrics;
     double values[MOST_SAMPLED_METRICS];
     CUPTI_PARAMS(CUpti_PmSampling_CounterData_GetSampleInfo_Params, times,
@@ -134,6 +172,8 @@ bool sampling_read(const struct sampling *sampling, const uint8_t *image, size_t
         return false;
     sample->start = (int64_t)times.startTimestamp;
     sample->end = (int64_t)times.endTimestamp;
-    metrics_to_counts(metrics, values, sample->counts);
+    for (size_t i = 0; i < COUNT_KINDS; i++)
+        sample->counts[i] = formula_value(&metrics->formulas[i], values);
+    *gpu_time = formula_value(&metrics->end_time, values);
     return true;
 }

@@ -8,10 +8,10 @@
 #include "collector/program/calls.h"
 #include "collector/threads.h"
 
-#define TICK (50 * MILLISECOND)
-#define DRAIN_PATIENCE (2 * SECOND) /* for the next launch to end */
+#define TICK (25 * MILLISECOND)
+#define DRAIN_PATIENCE (2 * SECOND)      /* for the next launch to end */
+#define RECORD_DELAY (500 * MILLISECOND) /* at most, after its work has ended */
 #define DRAIN_POLL_US 2000
-#define BLACKWELL 10
 
 /* Launches wait in memory for all work that was issued before they ended. Past this many spans,
  * they are taken to overlap with it. */
@@ -20,11 +20,8 @@
 /* Far more than the driver's queues hold, so these calls' records have gone elsewhere. */
 #define MOST_CALLS_WITHOUT_RECORDS 100000
 
-static struct {
-    _Atomic(struct sampler *) sampler;
-    struct timeline timeline;
-} devices[MAX_DEVICES];
-
+static _Atomic(struct sampler *) samplers[MAX_DEVICES];
+static struct timeline timelines[MAX_DEVICES];
 static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER; /* for the timelines */
 static pthread_cond_t stopped = PTHREAD_COND_INITIALIZER;
 static pthread_t thread;
@@ -32,8 +29,8 @@ static atomic_bool running;
 
 /* One round of collecting and settling. */
 struct round {
-    bool abandon;      /* work that has not ended never will */
-    int64_t began;     /* all work that ended before has its record */
+    bool abandon; /* launches without records are left for `hand_back` */
+    int64_t began;
     int64_t watermark; /* all calls that returned before have all of theirs */
     int64_t horizon;   /* no span that is still to come begins before */
     bool overfull;
@@ -41,113 +38,23 @@ struct round {
 };
 
 void sweeper_add_sampler(int device, struct sampler *sampler) {
-    devices[device].sampler = sampler;
-}
-
-/* Only work that gives a row has an owner. */
-static void add_span(struct span span, const struct work *work, uint32_t device) {
-    struct work *owner = work ? malloc(sizeof *owner) : NULL;
-    if (owner)
-        *owner = *work;
-    span.owner = owner;
-    if (device >= MAX_DEVICES || !timeline_add_span(&devices[device].timeline, &span))
-        free(owner);
-    else if (owner)
-        owner->entry->unsettled++;
-}
-
-static struct span unknown_work(int64_t start, int64_t end) {
-    return (struct span){.start = start, .end = end, .most_blocks = INT64_MAX};
-}
-
-/* From Blackwell on, a block can cancel others that have not started, to do their work itself. */
-static void add_kernel(struct entry *entry, const struct record *record) {
-    struct item *item = entry && record->kind == RECORD_KERNEL ? entry_claim(entry, record) : NULL;
-    int64_t blocks = (int64_t)volume(record->shape.grid);
-    bool may_cancel = item && entry->context->device->generation >= BLACKWELL;
-    struct span span = {.kind = record->kind == RECORD_GAP ? SPAN_GAP : SPAN_KERNELS,
-                        .start = record->start,
-                        .end = record->end,
-                        .fewest_blocks = may_cancel ? 1 : blocks,
-                        .most_blocks = item && item->may_have_children ? INT64_MAX : blocks,
-                        .stamps = 1};
-    if (item)
-        item->ended = true;
-    add_span(span, item ? &(struct work){entry, item, *record} : NULL, record->device);
-}
-
-static void add_transfer(struct entry *entry, const struct record *record) {
-    struct span span = {.kind = SPAN_TRANSFER, .start = record->start, .end = record->end};
-    bool has_row = entry && entry->records_transfers;
-    add_span(span, has_row ? &(struct work){entry, NULL, *record} : NULL, record->device);
-}
-
-static void add_to_total(struct entry *entry, const struct record *record) {
-    entry->first_start = entry->first_start ? entry->first_start : record->start;
-    entry->first_start = MIN(entry->first_start, record->start);
-    entry->last_end = MAX(entry->last_end, record->end);
-    entry->kernels += record->kind == RECORD_KERNEL;
-}
-
-static void add_record(const struct record *record, const struct round *round) {
-    struct entry *entry = ledger_find(record->correlation);
-    if (!record->start || record->end < record->start) {
-        if (entry && entry_is_graph_total(entry))
-            entry->items->claimed = true; /* so that a part does not pass for the whole */
-        if (record->start)
-            add_span(unknown_work(record->start, round->began), NULL, record->device);
-    } else if (entry && entry_is_graph_total(entry) && record->kind != RECORD_GAP) {
-        add_to_total(entry, record);
-    } else if (record->kind == RECORD_COPY || record->kind == RECORD_MEMSET) {
-        add_transfer(entry, record);
-    } else {
-        add_kernel(entry, record);
-    }
-}
-
-static int by_start(const void *left, const void *right) {
-    const struct record *a = left;
-    const struct record *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    samplers[device] = sampler;
 }
 
 static bool has_all_records(const struct entry *entry, const struct round *round) {
     return entry->returned_at && entry->returned_at < round->watermark;
 }
 
-/* A graph with one row is one span, from its first record to its last. */
-static void add_graph_totals(struct round *round) {
-    size_t count;
-    struct entry *const *entries = ledger_entries(&count);
-    for (size_t i = 0; i < count; i++) {
-        struct entry *entry = entries[i];
-        if (!entry_is_graph_total(entry) || entry->items->ended)
-            continue;
-        if (!has_all_records(entry, round)) {
-            round->horizon = MIN(round->horizon, entry->entered_at);
-        } else if (entry->first_start) {
-            struct work work = {
-                entry, entry->items, {.start = entry->first_start, .end = entry->last_end}};
-            struct span span = unknown_work(entry->first_start, entry->last_end);
-            span.stamps = entry->kernels;
-            entry->items->ended = !entry->items->claimed;
-            add_span(span, entry->items->ended ? &work : NULL,
-                     (uint32_t)entry->context->device->ordinal);
-            entry->first_start = 0;
-        }
-    }
-}
-
 static void sweep_device(uint32_t device, struct round *round) {
-    struct timeline *timeline = &devices[device].timeline;
-    struct sampler *sampler = devices[device].sampler;
+    struct timeline *timeline = &timelines[device];
+    struct sampler *sampler = samplers[device];
     int64_t sampled_until = sampler ? sampler_take(sampler, timeline) : INT64_MAX;
     timeline_sweep(timeline, MIN(round->horizon, sampled_until), results_settle);
     if (timeline->span_count > MOST_WAITING_SPANS) {
         round->overfull = true;
         timeline_sweep_unsure(timeline, MIN(round->began, sampled_until), results_settle);
     }
-    timeline_compact(timeline, round->began);
+    timeline_compact(timeline, round->began - RECORD_DELAY);
     if (sampler)
         sampler_saw_watermark(sampler, round->watermark);
 }
@@ -182,32 +89,30 @@ static bool is_over(struct entry *entry, void *data) {
     return over;
 }
 
-/* A call that the driver still has may yet ask for a buffer, for work that has begun. */
-static int64_t oldest_open_call(int64_t otherwise) {
+/* Work may have begun before the watermark if the driver still has its call, or if it is a bracket
+ * that waits for its end. */
+static int64_t find_horizon(const struct round *round) {
+    int64_t horizon = round->watermark;
     size_t count;
-    ledger_lock();
     struct entry *const *entries = ledger_entries(&count);
-    for (size_t i = 0; i < count; i++)
-        if (!entries[i]->returned_at)
-            otherwise = MIN(otherwise, entries[i]->entered_at);
-    ledger_unlock();
-    return otherwise;
+    for (size_t i = 0; i < count; i++) {
+        const struct entry *entry = entries[i];
+        if (!entry->returned_at ||
+            (entry->bracket == BRACKET_OPEN && !has_all_records(entry, round)))
+            horizon = MIN(horizon, entry->entered_at);
+    }
+    return horizon;
 }
 
-/* Returns how many records came. Needs `sweeping`. */
+/* Returns how many records came. Needs `sweeping`. No call returns while the ledger is locked. */
 static size_t sweep(bool abandon) {
     struct record_list records;
     struct round round = {.abandon = abandon, .began = activity_now()};
-    round.horizon = oldest_open_call(round.began);
-    round.watermark = activity_collect(&records, abandon);
-    round.horizon = MIN(round.horizon, round.watermark);
-    gaps_saw_watermark(round.watermark);
-    if (records.count)
-        qsort(records.items, records.count, sizeof *records.items, by_start);
     ledger_lock();
-    for (size_t i = 0; i < records.count; i++)
-        add_record(&records.items[i], &round);
-    add_graph_totals(&round);
+    round.watermark = activity_collect(&records);
+    gaps_saw_watermark(round.watermark);
+    spans_add(timelines, &records, round.began);
+    round.horizon = find_horizon(&round);
     for (uint32_t device = 0; device < MAX_DEVICES; device++)
         sweep_device(device, &round);
     ledger_remove(is_over, &round);
@@ -218,8 +123,6 @@ static size_t sweep(bool abandon) {
 
 static void *keep_sweeping(void *unused) {
     calls_disown_thread();
-    driver.cuThreadExchangeStreamCaptureMode(
-        &(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
     pthread_mutex_lock(&sweeping);
     while (running) {
         sweep(false);
@@ -239,9 +142,10 @@ void sweeper_stop(void) {
     running = false;
     pthread_cond_signal(&stopped);
     thread_join(thread, DRAIN_PATIENCE);
+    activity_stop();
     for (size_t i = 0; i < MAX_DEVICES; i++)
-        if (devices[i].sampler)
-            sampler_close(devices[i].sampler);
+        if (samplers[i])
+            sampler_close(samplers[i]);
 }
 
 /* Whether the context has calls left; with `settling`, only those whose records have come. */
@@ -298,7 +202,7 @@ void sweeper_drain(struct context *context) {
         return;
     if (!context->fault)
         sweep_until_done(context, false);
-    if (has_calls(context, false))
+    if (has_calls(context, false) && activity_abandon())
         sweep_until_done(context, true);
     ledger_lock();
     ledger_remove(hand_back, &(struct handing_back){.context = context});

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SUSPICION SECOND
 #define SAMPLES_WORTH_COMPACTING ((size_t)32768)
 
 bool timeline_add_sample(struct timeline *timeline, const struct sample *sample) {
@@ -117,7 +118,8 @@ static enum verdict judge(const struct timeline *timeline, struct group *group, 
         counts[COUNT_BLOCKS] == UNKNOWN)
         return GROUP_UNSAMPLED;
     const int64_t blocks = counts[COUNT_BLOCKS];
-    if (counts[COUNT_SWITCHES] > 0 || (blocks > expected.most_blocks && !has_transfers && sure))
+    if (counts[COUNT_SWITCHES] > 0 || from < timeline->shared_until ||
+        (blocks > expected.most_blocks && !has_transfers && sure))
         return GROUP_SPOILED;
     if (blocks < expected.fewest_blocks)
         return GROUP_UNSAMPLED;
@@ -136,6 +138,22 @@ static int by_start(const void *left, const void *right) {
     const struct span *a = left;
     const struct span *b = right;
     return (a->start > b->start) - (a->start < b->start);
+}
+
+/* Where switches are not counted, traffic in a sample that no span touches gives another process
+ * away. It may have had its turn anywhere, so no launch near that time is trusted. */
+static void look_for_others(struct timeline *timeline, int64_t limit) {
+    int64_t covered = timeline->swept;
+    size_t next = 0;
+    for (size_t i = 0; i < timeline->sample_count && timeline->samples[i].end <= limit; i++) {
+        const struct sample *sample = &timeline->samples[i];
+        for (; next < timeline->span_count && first_moment(&timeline->spans[next]) < sample->end;
+             next++)
+            covered = MAX(covered, last_moment(&timeline->spans[next]) + 1);
+        if (sample->counts[COUNT_SWITCHES] == UNKNOWN && sample->start >= covered &&
+            (sample->counts[COUNT_L1_LOADS] > 0 || sample->counts[COUNT_L2_WRITES] > 0))
+            timeline->shared_until = sample->end + SUSPICION;
+    }
 }
 
 static void forget_before(struct timeline *timeline, size_t span, int64_t time) {
@@ -157,6 +175,8 @@ static void sweep(struct timeline *timeline, int64_t horizon, bool sure, settle_
     size_t first = 0;
     if (timeline->span_count)
         qsort(timeline->spans, timeline->span_count, sizeof *spans, by_start);
+    if (sure && !timeline->has_loose_work)
+        look_for_others(timeline, limit);
     while (first < timeline->span_count) {
         size_t next = first;
         int64_t to = INT64_MIN;

@@ -8,7 +8,8 @@
  *     groups   [-----A-----][------B+C------][--D--]
  *
  * The blocks that the hardware counted must be those that the spans account for. So neither work
- * that has no span nor an error of the clocks can pass for a launch's own traffic. */
+ * that has no span nor an error of the clocks can pass for a launch's own traffic. Another process
+ * can resume a kernel without starting a block, but the GPU must switch contexts for that. */
 #ifndef SECTORLENS_TIMELINE_H
 #define SECTORLENS_TIMELINE_H
 
@@ -24,6 +25,7 @@ struct span {
     enum {
         SPAN_KERNELS,
         SPAN_TRANSFER, /* by kernels of the driver's, or by a copy engine, which passes L1 by */
+        SPAN_INNER,    /* work inside a longer span, which answers for its blocks */
         SPAN_GAP,      /* a kernel of ours, which is done with memory as soon as it has begun */
     } kind;
     void *owner; /* the caller's */
@@ -51,8 +53,10 @@ struct timeline {
     struct sample *samples;
     struct span *spans;
     size_t sample_count, sample_capacity, span_count, span_capacity;
-    size_t compact_at; /* samples */
-    int64_t swept;     /* the samples before this time are gone */
+    size_t compact_at;    /* samples */
+    int64_t shared_until; /* others are taken to use the GPU before this time */
+    bool has_loose_work;  /* of our own, which runs on after its span */
+    int64_t swept;        /* the samples before this time are gone */
 };
 
 /* Samples must come in order; spans need not. Both return false without memory. */

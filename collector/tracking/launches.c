@@ -314,10 +314,12 @@ void launch_leave(const char *name, int *result) {
         return;
     }
     struct context *context = call->context;
-    if (instrument->follower)
+    if (instrument->follower) {
+        instrument->follower->lead_out(call);
         context_relock(context);
-    else if (is_instrumented(call))
+    } else if (is_instrumented(call)) {
         instrument->after(context, call, &code);
+    }
     bool faulted = driver_error_is_fault(code);
     call->faulted = faulted && faulted_in_call(call);
     if (!code || call->faulted)

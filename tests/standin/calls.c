@@ -7,10 +7,14 @@
 
 const struct tool *standin_tool;
 
+/* A call that a subscriber makes inside another has that one's correlation number. */
+static _Thread_local uint32_t depth, correlation;
+
 static struct driver_call enter(uint32_t id, const char *name, const void *arguments) {
     static atomic_uint calls;
-    struct driver_call call = {id, name, arguments};
-    call.correlation = atomic_fetch_add_explicit(&calls, 1, memory_order_relaxed) + 1;
+    if (!depth++)
+        correlation = atomic_fetch_add_explicit(&calls, 1, memory_order_relaxed) + 1;
+    struct driver_call call = {id, name, arguments, .correlation = correlation};
     if (standin_tool)
         standin_tool->call(&call, true);
     return call;
@@ -23,6 +27,7 @@ static CUresult leave(struct driver_call call, CUresult result) {
     call.result = result;
     if (standin_tool)
         standin_tool->call(&call, false);
+    depth--;
     return call.result;
 }
 
@@ -38,8 +43,7 @@ CUresult cuInit(unsigned Flags) {
 }
 
 /* As on a GPU, the launch succeeds and a later call reports the fault. */
-static CUresult run(struct grid *grids, size_t count, bool graph, CUstream stream,
-                    uint32_t correlation) {
+static CUresult run(struct grid *grids, size_t count, bool graph, CUstream stream) {
     static atomic_uint last_id;
     CUcontext context = standin_context();
     if (context->fault)
@@ -72,9 +76,8 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     struct grid grid = {f, gridDimX, blockDimX, *(CUdeviceptr *)kernelParams[0]};
     if (!gridDimX || !blockDimX || blockDimX > MAX_THREADS)
         return leave(call, CUDA_ERROR_INVALID_VALUE);
-    return leave(call, standin_capture(hStream, &grid)
-                           ? CUDA_SUCCESS
-                           : run(&grid, 1, false, hStream, call.correlation));
+    return leave(call,
+                 standin_capture(hStream, &grid) ? CUDA_SUCCESS : run(&grid, 1, false, hStream));
 }
 
 CUresult cuCtxSynchronize(void) {
@@ -114,7 +117,7 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
     for (size_t i = 0; i < graph->count; i++)
         if (!graph->nodes[i].disabled)
             grids[count++] = graph->nodes[i].grid;
-    return leave(call, run(grids, count, true, hStream, call.correlation));
+    return leave(call, run(grids, count, true, hStream));
 }
 
 CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned isEnabled) {
@@ -134,7 +137,7 @@ CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value
 CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream) {
     cuMemsetD8Async_params given = {dstDevice, uc, N, hStream};
     struct driver_call call = ENTER(cuMemsetD8Async, &given);
-    standin_time(NULL, N, hStream, call.correlation, false);
+    standin_time(NULL, N, hStream, correlation, false);
     return leave(call, CUDA_SUCCESS);
 }
 

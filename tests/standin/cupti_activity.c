@@ -39,7 +39,7 @@ static void begin(struct work *work) {
     uint64_t blocks = work->is_kernel ? work->grid.blocks * MAX(work->grid.turns, 1) : 1;
     bool is_gap = is_named(work, "sectorlens_gap");
     work->start = MAX(now_ns(), *stream) + LATENCY;
-    work->end = *stream = work->start + (is_gap ? (int64_t)work->grid.address : DURATION);
+    work->end = *stream = work->start + (is_gap ? (int64_t)work->grid.address + LATENCY : DURATION);
     standin_count(work->device, work->start, blocks,
                   work->is_kernel + (is_gap ? 0 : blocks * SECTORS_PER_BLOCK));
 }
@@ -90,7 +90,8 @@ static size_t write_record(const struct work *work, bool ended) {
         *(CUpti_ActivityMemset4 *)work->buffer =
             (CUpti_ActivityMemset4){.kind = CUPTI_ACTIVITY_KIND_MEMSET,
                                     .bytes = work->bytes,
-                                    .start = (uint64_t)work->start,
+                                    .start = ended ? (uint64_t)work->start : 0,
+                                    .streamId = (uint32_t)(uintptr_t)work->stream,
                                     .end = end,
                                     .deviceId = (uint32_t)work->device,
                                     .correlationId = work->correlation};
@@ -99,10 +100,11 @@ static size_t write_record(const struct work *work, bool ended) {
     *(CUpti_ActivityKernel9 *)work->buffer =
         (CUpti_ActivityKernel9){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                 .name = work->grid.function->name,
-                                .start = (uint64_t)work->start,
+                                .start = ended ? (uint64_t)work->start : 0,
+                                .streamId = (uint32_t)(uintptr_t)work->stream,
                                 .end = end,
                                 .deviceId = (uint32_t)work->device,
-                                .correlationId = work->correlation,
+                                .correlationId = work->grid.turns ? 0 : work->correlation,
                                 .graphNodeId = work->in_graph,
                                 .gridX = (int32_t)work->grid.blocks,
                                 .gridY = 1,
@@ -149,6 +151,10 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc func
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     return kind && ask ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+    return cuptiActivityEnable(kind);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter) */

@@ -42,6 +42,8 @@ struct CUpti_Profiler_Host_Object {
 
 /* -1 for a metric that cannot be sampled. */
 static double sampled_value(const char *name, const struct sampled *sample) {
+    if (strcmp(name, "gpu__gr_cycles_active_cmd_ctxsw.sum") == 0)
+        return 0;
     if (strcmp(name, "gr__ctas_launched.sum") == 0)
         return (double)sample->blocks;
     if (strcmp(name, L1("sectors", "st") ".sum") == 0 || strcmp(name, "lts__t_sectors.sum") == 0)

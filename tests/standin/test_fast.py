@@ -107,6 +107,10 @@ class Fast(harness.Case):
         self.record("fill:1 fill:2 waiting:3 fill:4")
         self.assertEqual(self.outcomes(), [OK, OK, "exit_in_flight", "exit_in_flight"])
 
+    def test_launches_beside_one_that_never_ends_are_not_alone(self):
+        self.record("fill:1 sync sleep_ms:5 waiting:3 new_stream sleep_ms:5 fill:4")
+        self.assertEqual(self.outcomes(), [OK, "exit_in_flight", "joint"])
+
     def test_a_reset_device_goes_on(self):
         self.record("fill:1 reset device fill:2 fill:3 sync")
         self.assertEqual(self.outcomes(), [OK] * 3)
@@ -125,16 +129,17 @@ class Fast(harness.Case):
         self.assertEqual(counted + sum(self.joint_sectors()), 8 * blocks)
 
     def intervals(self, steps, **settings):
+        """Of each stretch of sampling after the trial."""
         output = self.finish(self.start(steps, STANDIN_SHOW_SESSIONS=1, **settings))
-        return [int(each) for each in re.findall(r"sampling every (\d+)", output)]
+        return [int(each) for each in re.findall(r"sampling every (\d+)", output)[1:]]
 
     def test_sampling_rests_while_the_program_does(self):
         self.assertEqual(len(self.intervals("fill:1 sleep_ms:2000 fill:2 sync")), 2)
         self.assertEqual(self.outcomes(), [OK] * 2)
 
     def test_a_slow_decoder_gets_a_longer_interval(self):
-        intervals = self.intervals("fill:2 sleep_ms:10 " * 150 + "sync", STANDIN_DECODE_NS=75000)
-        self.assertGreater(intervals[-1], 75000)
+        intervals = self.intervals("fill:2 sleep_ms:10 " * 150 + "sync", STANDIN_DECODE_NS=60000)
+        self.assertGreater(intervals[-1], 60000)
         self.assertEqual(self.outcomes()[-20:], [OK] * 20)
 
 

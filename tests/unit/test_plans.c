@@ -82,15 +82,10 @@ TEST(every_chip_family_can_be_sampled) {
 }
 
 TEST(a_share_of_a_sum_is_a_whole_count) {
-    struct sampled_metrics metrics = {
-        .formulas = {[COUNT_L1] = {true, 0, SIZE_MAX}, [COUNT_L1_LOADS] = {true, 0, 1}}};
-    int64_t counts[COUNT_KINDS];
-    metrics_to_counts(&metrics, (double[]){3000001, 1000000 / 3000001.0}, counts);
-    assert_true(counts[COUNT_L1_LOADS] == 1000000 && counts[COUNT_L1_STORES] == UNKNOWN);
-    metrics_to_counts(&metrics, (double[]){0, NAN}, counts);
-    assert_int_equal(counts[COUNT_L1_LOADS], 0);
-    metrics_to_counts(&metrics, (double[]){NAN, NAN}, counts);
-    assert_true(counts[COUNT_L1] == UNKNOWN && counts[COUNT_L1_LOADS] == UNKNOWN);
+    const struct formula share = {.known = true, .sum = 0, .share = 1};
+    assert_int_equal(formula_value(&share, (double[]){3000001, 1000000 / 3000001.0}), 1000000);
+    assert_int_equal(formula_value(&share, (double[]){0, NAN}), 0);
+    assert_true(formula_value(&share, (double[]){NAN, NAN}) == UNKNOWN);
 }
 
 TEST(hopper_has_every_figure) {

@@ -181,6 +181,22 @@ TEST(only_a_transfer_that_starts_blocks_makes_a_launch_joint) {
     }
 }
 
+TEST(without_a_count_of_switches_stray_traffic_spoils_its_surroundings) {
+    reset(1);
+    for (size_t i = 0; i < MOST_SAMPLES; i++)
+        gpu.samples[i].counts[COUNT_SWITCHES] = UNKNOWN;
+    const struct work *early = run_after_gap(100);
+    gpu.end += SECOND;
+    const struct work *near = run_after_gap(100);
+    counts_at(gpu.end + 2 * INTERVAL)[COUNT_L1_LOADS]++;
+    gpu.end += 2 * SECOND;
+    const struct work *late = run_after_gap(100);
+    share_out(300 * MILLISECOND);
+    assert_has_its_own(early);
+    assert_int_equal(near->group.verdict, GROUP_SPOILED);
+    assert_has_its_own(late);
+}
+
 TEST(a_long_kernel_takes_bounded_memory) {
     reset(1);
     const struct work *work[] = {run_after_gap(100), run_after_gap(90000 * INTERVAL),
@@ -214,6 +230,7 @@ int main(void) {
         cmocka_unit_test(overlapping_work_is_counted_once),
         cmocka_unit_test(trouble_costs_only_the_launches_that_it_touches),
         cmocka_unit_test(only_a_transfer_that_starts_blocks_makes_a_launch_joint),
+        cmocka_unit_test(without_a_count_of_switches_stray_traffic_spoils_its_surroundings),
         cmocka_unit_test(a_long_kernel_takes_bounded_memory),
         cmocka_unit_test(a_span_that_comes_late_is_not_alone),
     };
