@@ -71,6 +71,7 @@ SELECT l.id AS launch_id, m.name AS metric,
            WHEN 'warp_cycles' THEN l.warp_cycles
            WHEN 'l2_sectors' THEN l.l2_sectors
            WHEN 'l2_atomic_cycles' THEN l.l2_atomic_cycles
+           WHEN 'l1_other_sectors' THEN l.l1_other_sectors
            ELSE (SELECT value FROM launch_values WHERE launch_id = l.id AND position = m.position)
        END AS value
 FROM launches l
@@ -93,22 +94,29 @@ CROSS JOIN sites i ON i.id = t.site_id
 CROSS JOIN shapes s ON s.id = l.shape_id
 CROSS JOIN kernels k ON k.id = s.kernel_id;
 
--- Sums, warps included, are over the measured launches.
+-- Sums, warps included, are over the measured launches. In fast mode some of those may have no
+-- counts, so the figure per warp goes by the warps of those that have it.
 -- Requests are summed only when every measured launch has them, so that they belong to the
 -- sectors beside them. A ratio that no request can have is NULL.
 CREATE VIEW kernel_summary AS
-SELECT *,
+SELECT recording_id, run_id, pid, mode, kernel_id, kernel,
+       grid_x, grid_y, grid_z, block_x, block_y, block_z, launches, measured_launches, warps,
+       duration_ns, requests_source, load_requests, load_sectors, store_requests, store_sectors,
+       l2_read_sectors, l2_write_sectors, l2_write_sectors_total, l2_read_requests, l2_write_requests,
+       dram_read_sectors, dram_write_sectors,
        iif(load_sectors BETWEEN load_requests AND 32 * load_requests,
            1.0 * load_sectors / load_requests, NULL) AS load_sectors_per_request,
        iif(store_sectors BETWEEN store_requests AND 32 * store_requests,
            1.0 * store_sectors / store_requests, NULL) AS store_sectors_per_request,
-       1.0 * l2_write_sectors / warps AS l2_write_sectors_per_warp
+       1.0 * l2_write_sectors / counted_warps AS l2_write_sectors_per_warp
 FROM (
     SELECT recording_id, run_id, pid, mode, kernel_id, kernel,
            grid_x, grid_y, grid_z, block_x, block_y, block_z,
            count(*) AS launches, sum(status = 'measured') AS measured_launches,
            sum(warps) FILTER (WHERE status = 'measured') AS warps,
-           sum(duration_ns) AS duration_ns, max(requests_source) AS requests_source,
+           sum(warps) FILTER (WHERE l2_write_sectors IS NOT NULL) AS counted_warps,
+           sum(duration_ns) FILTER (WHERE status = 'measured') AS duration_ns,
+           max(requests_source) AS requests_source,
            iif(count(load_requests) = count(load_sectors), sum(load_requests), NULL) AS load_requests,
            sum(load_sectors) AS load_sectors,
            iif(count(store_requests) = count(store_sectors), sum(store_requests), NULL) AS store_requests,

@@ -19,7 +19,7 @@ endfunction()
 stage(basics declaration.c escape.c histogram.c util.c USES common m)
 
 stage(load load/arguments.c load/launches.c load/origins.c load/recording.c load/sql.c
-      load/tables.c load/traces.c
+      load/tables.c load/timeline.c load/traces.c
       USES basics schema)
 embed(load load/statements.sql)
 
@@ -43,6 +43,7 @@ stage(analysis
       analysis/profile.c
       analysis/ranking.c
       analysis/samples.c
+      analysis/totals.c
       analysis/wavefronts.c
       analysis/rules/bounds.c analysis/rules/conditions.c analysis/rules/coordinates.c
       analysis/rules/digits.c analysis/rules/evaluate.c analysis/rules/expression.c analysis/rules/loop.c
@@ -85,6 +86,7 @@ stage(wording
       wording/parse.c
       wording/reasons.c
       wording/time.c
+      wording/transfers.c
       USES analysis rows)
 
 stage(render
@@ -95,6 +97,7 @@ stage(render
       render/fields.c
       render/json.c
       render/kernel_table.c
+      render/launch_list.c
       render/listing.c
       render/page/chart.c render/page/diff.c render/page/kernel.c render/page/line.c
       render/page/page.c render/page/report.c render/page/table.c

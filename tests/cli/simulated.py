@@ -49,6 +49,12 @@ class Kernel:
     nvtx: str = None
     duration: int = 100_000
     outcome: tuple = ("measured", None, None)  # status, reason and detail
+    # In fast mode:
+    start: int = None  # by default, launches are a second apart
+    joint: int = None
+    counts: str = "other"  # what L1 has beside loads: "other" or "stores"; None without counters
+    is_timed: bool = True  # even if it is not measured
+    kind: str = "kernel"
 
 
 def key(*parts):
@@ -211,6 +217,30 @@ def measure(db, run, mode, kernel):
     return figures
 
 
+def sample(db, run, seq, kernel):
+    """A launch's figures in fast mode. DRAM moves what L2 does."""
+    start = seq * 10**9 if kernel.start is None else kernel.start
+    figures = {"start_ns": start, "duration_ns": kernel.duration, "joint": kernel.joint}
+    if kernel.outcome[0] != "measured" or kernel.joint or not kernel.counts:
+        return figures if kernel.is_timed else {}
+    counted = measure(db, run, "lean", kernel)
+    loads, stores = counted["load_sectors"], counted["store_sectors"]
+    return {
+        **figures,
+        "load_sectors": loads,
+        "store_sectors" if kernel.counts == "stores" else "l1_other_sectors": stores,
+        "l2_sectors": loads + stores,
+        **{f"{level}_read_sectors": loads for level in ("l2", "dram")},
+        **{f"{level}_write_sectors": stores for level in ("l2", "dram")},
+    }
+
+
+def figures_of(db, run, seq, mode, kernel):
+    if mode == "fast":
+        return sample(db, run, seq, kernel)
+    return measure(db, run, mode, kernel) if kernel.outcome[0] == "measured" else {}
+
+
 def write_run(db, recording, mode, kernels, command, finished):
     run = db.execute("SELECT count(*) + 1 FROM runs").fetchone()[0]
     insert(
@@ -248,14 +278,14 @@ def write_run(db, recording, mode, kernels, command, finished):
             "launches",
             id=run * support.IDS_PER_RUN + seq,
             shape_id=shape,
-            kind="kernel",
+            kind=kernel.kind,
             device=0,
             stream=7,
             nvtx_id=nvtx,
             status=status,
             reason=reason,
             detail=detail,
-            **(measure(db, run, mode, kernel) if status == "measured" else {}),
+            **figures_of(db, run, seq, mode, kernel),
         )
 
 
@@ -281,6 +311,15 @@ def write(path, kernels, modes=("lanes",), command="./app", finished=True):
 def change(path, sql, *values):
     with contextlib.closing(sqlite3.connect(path)) as db, db:
         db.execute(sql, values)
+
+
+def add_to_fast_run(path, table, *rows):
+    """Numbers the rows, and adds them to `transfers` or `joint_traffic`."""
+    with contextlib.closing(sqlite3.connect(path)) as db, db:
+        [run] = db.execute("SELECT max(id) FROM runs WHERE mode = 'fast'").fetchone()
+        for number, row in enumerate(rows, 1):
+            insert(db, table, **{"run_id": run, "number": number, "device": 0, **row})
+    return path
 
 
 def copy(name="copy", stride=1, **more):

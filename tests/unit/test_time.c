@@ -190,7 +190,7 @@ TEST(an_offset_of_one_element_is_not_worth_fixing) {
     slow.traced.sites[0].totals.lines = MEGA;
     const struct time_prediction prediction = time_predict(&slow, &after);
     assert_near(prediction.speedup, 1.03, 1.1);
-    assert_string_equal(speedup_text(&prediction), "Gains under 15% (predicted).");
+    assert_string_equal(speedup_text(&prediction), "Gains under 15% (roughly predicted).");
 }
 
 TEST(much_arithmetic_hides_a_stride) {

@@ -230,7 +230,9 @@ static enum standing standing_of(const struct kernel *kernel, bool has_nodes) {
     if (kernel->advised)
         return STANDING_ADVISED;
     if (!kernel->traced)
-        return kernel->recorded->is_graph && has_nodes ? STANDING_GRAPH : STANDING_UNTRACED;
+        return kernel->recorded->is_graph && has_nodes && !is_timed_fast(kernel)
+                   ? STANDING_GRAPH
+                   : STANDING_UNTRACED;
     if (kernel->recorded->uses_tensor_maps == 1)
         return STANDING_TENSOR_MAPS;
     if (kernel->time->account.limiter == LIMITER_LAUNCH)
@@ -255,7 +257,7 @@ static void account_for_time(struct advice *advice) {
         has_nodes |= (*kernel)->traced && (*kernel)->traced->graph_nodes;
     EACH_ITEM (item, profile->kernels) {
         const struct kernel *kernel = *item;
-        if (!kernel->counted && !kernel->traced)
+        if ((!kernel->timed && !kernel->traced) || kernel->timed_by_nodes)
             continue;
         struct time_part *part = &advice->parts[standing_of(kernel, has_nodes)];
         *APPEND(part->kernels) = kernel;
@@ -264,9 +266,11 @@ static void account_for_time(struct advice *advice) {
             continue;
         part->time_ns += kernel->time_ns;
         part->waste_ns += kernel->waste_ns;
-        advice->timed_launches += launches_run(kernel->counted);
-        advice->sampled |= launches_run(kernel->counted) > measured_launches(kernel->counted);
+        advice->timed_launches += launches_run(kernel->timed);
+        advice->sampled |= launches_run(kernel->timed) > timed_launches(kernel->timed);
         advice->inflated_share += is_inflated(kernel) ? kernel->time_share : 0;
+        if (kernel->traced && kernel->time->account.basis != BASIS_NONE)
+            advice->basis = MAX(advice->basis, kernel->time->account.basis);
         if (!kernel->time->account.calibrated && kernel->time->account.modelled_ns > 0)
             advice->uncalibrated = kernel->recorded->device;
     }

@@ -72,8 +72,9 @@ struct advice {
     struct time_part parts[STANDING_COUNT];
 
     int64_t timed_launches; /* that the GPU time stands for */
-    bool sampled;           /* some of them were not measured themselves */
+    bool sampled;           /* some of them were not timed themselves */
     double inflated_share;  /* of the GPU time, in kernels whose durations all read too long */
+    enum basis basis;       /* the poorest, of the kernels that are both timed and traced */
     const struct device_row *uncalibrated; /* NULL if the time model knows every GPU */
 };
 

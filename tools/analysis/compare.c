@@ -5,6 +5,7 @@
 
 #include "tools/analysis/figures.h"
 #include "tools/analysis/library.h"
+#include "tools/analysis/totals.h"
 
 /* L2's counts vary from run to run, so only a surplus that grows by this share of the sectors
  * counts. */
@@ -92,9 +93,20 @@ double measure_of(const struct kernel *kernel, enum measure measure) {
                               : counted_sum(kernel, "t_sectors_pipe_lsu_mem_global", "atom", "red");
     case MEASURE_L2_SURPLUS:
         return l2_surplus(kernel);
+    case MEASURE_ALL_SECTORS:
+        return figure_mean(kernel->counted, LOAD_SECTORS) +
+               figure_mean(kernel->counted, L1_OTHER_SECTORS);
+    case MEASURE_LOAD_SECTORS:
+        return figure_mean(kernel->shown, LOAD_SECTORS);
+    case MEASURE_OTHER_SECTORS:
+        return figure_mean(kernel->counted, L1_OTHER_SECTORS);
     default:
         return (double)launches_run(kernel->shown);
     }
+}
+
+static bool both_have(const struct kernel_pair *pair, enum measure measure) {
+    return !isnan(measure_of(pair->old, measure) + measure_of(pair->new, measure));
 }
 
 static bool both_traced(const struct kernel_pair *pair) {
@@ -104,13 +116,12 @@ static bool both_traced(const struct kernel_pair *pair) {
 /* A trace sees every space, and so does exact mode. Their figures do not compare with each other.
  */
 static bool knows_all_spaces(const struct kernel_pair *pair) {
-    return both_traced(pair) || !isnan(measure_of(pair->old, MEASURE_ATOMIC_SECTORS) +
-                                       measure_of(pair->new, MEASURE_ATOMIC_SECTORS));
+    return both_traced(pair) || both_have(pair, MEASURE_ATOMIC_SECTORS);
 }
 
 /* The traffic of a launch of one of the pair's kernels, in all the spaces that both know. */
 static double work_of(const struct kernel_pair *pair, const struct kernel *kernel) {
-    double work = measure_of(kernel, MEASURE_GLOBAL_SECTORS);
+    double work = measure_of(kernel, pair->sectors);
     if (!knows_all_spaces(pair))
         return work;
     for (enum measure other = MEASURE_SHARED_WAVEFRONTS; other <= MEASURE_ATOMIC_SECTORS; other++)
@@ -196,6 +207,9 @@ static bool is_batched(const struct kernel_pair *pair, double tolerance) {
 
 static void judge_work(struct kernel_pair *pair, double tolerance) {
     pair->work.change = CHANGE_UNJUDGED;
+    pair->sectors = MEASURE_GLOBAL_SECTORS;
+    if (!both_have(pair, MEASURE_GLOBAL_SECTORS) && both_have(pair, MEASURE_ALL_SECTORS))
+        pair->sectors = MEASURE_ALL_SECTORS;
     for (enum measure measure = 0; measure <= MEASURE_LOCAL_EFFICIENCY; measure++)
         weigh(&pair->work,
               trend(1 / measure_of(pair->old, measure), 1 / measure_of(pair->new, measure),
@@ -207,9 +221,9 @@ static void judge_work(struct kernel_pair *pair, double tolerance) {
     if (pair->batched)
         pair->scale =
             measure_of(pair->old, MEASURE_LAUNCHES) / measure_of(pair->new, MEASURE_LAUNCHES);
-    enum change total = trend_of(pair, MEASURE_GLOBAL_SECTORS, pair->scale, tolerance);
+    enum change total = trend_of(pair, pair->sectors, pair->scale, tolerance);
     if (pair->batched || threads_of(pair->old) == threads_of(pair->new) || total == CHANGE_SAME) {
-        weigh(&pair->work, total, MEASURE_GLOBAL_SECTORS);
+        weigh(&pair->work, total, pair->sectors);
     } else {
         /* Another number of threads may mean another problem size, so the total cannot speak
          * alone. Nor can sectors per request, which wider lanes raise. */
@@ -255,8 +269,26 @@ double measured_speedup(const struct kernel_pair *pair) {
 }
 
 bool is_one_sided(const struct kernel_pair *pair) {
-    return pair->old && pair->new &&
-           !measured_launches(pair->old->shown) != !measured_launches(pair->new->shown);
+    return pair->old && pair->new &&is_measured(pair->old) != is_measured(pair->new);
+}
+
+bool is_only_timed(const struct kernel_pair *pair) {
+    return pair->whole.change == CHANGE_UNJUDGED && pair->time != CHANGE_UNJUDGED &&
+           !both_have(pair, pair->sectors);
+}
+
+bool is_partly_counted(const struct kernel_pair *pair) {
+    if (pair->sectors == MEASURE_ALL_SECTORS)
+        return pair->old->counted->only_timed || pair->new->counted->only_timed;
+    return pair->old->shown->only_timed || pair->new->shown->only_timed;
+}
+
+bool has_changed(const struct kernel_pair *pair) {
+    if (pair->time < CHANGE_SAME)
+        return true;
+    if (is_only_timed(pair))
+        return launches_run(pair->old->timed) != launches_run(pair->new->timed);
+    return pair->whole.change != CHANGE_SAME;
 }
 
 bool may_be_fixed(const struct kernel_pair *pair) {
@@ -354,6 +386,7 @@ static void add_unmatched(struct comparison *comparison, const struct entry *ent
         pair->old = entry->kernel;
     pair->whole.change = pair->work.change = entry->is_new ? CHANGE_ADDED : CHANGE_REMOVED;
     pair->time = CHANGE_UNJUDGED;
+    pair->sectors = MEASURE_GLOBAL_SECTORS;
 }
 
 static int64_t first_launch(const struct kernel_pair *pair) {
@@ -369,26 +402,29 @@ static int by_change(const void *left, const void *right) {
 
 /* Where the counters give a graph's total and the trace its nodes, each figure is taken once. */
 static struct program_totals totals_of(const struct profile *profile) {
-    struct program_totals totals = {.time_ns = profile->time_ns};
+    struct program_totals totals = {.time_ns = profile->time_ns,
+                                    .load_sectors = program_sum(profile, LOAD_SECTORS),
+                                    .other_sectors = program_sum(profile, L1_OTHER_SECTORS),
+                                    .dram_sectors = program_sum(profile, DRAM_READ_SECTORS) +
+                                                    program_sum(profile, DRAM_WRITE_SECTORS)};
     bool has_nodes = false;
     EACH_ITEM (kernel, profile->kernels)
         has_nodes |= (*kernel)->shown->graph_nodes > 0;
     EACH_ITEM (item, profile->kernels) {
         const struct kernel *kernel = *item;
         double launches = measure_of(kernel, MEASURE_LAUNCHES);
-        bool repeats_nodes = kernel->recorded->is_graph && has_nodes && !kernel->traced;
+        bool repeats_nodes =
+            kernel->recorded->is_graph && has_nodes && !kernel->traced && !is_timed_fast(kernel);
         if (!repeats_nodes)
             totals.launches += launches;
-        if (kernel->counted)
-            totals.dram_sectors += launches * (figure_mean(kernel->counted, DRAM_READ_SECTORS) +
-                                               figure_mean(kernel->counted, DRAM_WRITE_SECTORS));
-        if (repeats_nodes || !measured_launches(kernel->shown))
+        if (repeats_nodes || !is_measured(kernel))
             continue;
         for (enum measure measure = MEASURE_GLOBAL_SECTORS; measure <= MEASURE_ATOMICS; measure++)
             totals.traffic[measure] += launches * measure_of(kernel, measure);
     }
-    if (isnan(profile->time_ns))
-        totals.dram_sectors = NAN;
+    if (profile->counting == MODE_FAST && !profile->recording->has_mode[MODE_LANES])
+        totals.traffic[MEASURE_GLOBAL_SECTORS] =
+            totals.load_sectors + program_sum(profile, STORE_SECTORS);
     for (enum measure measure = 0; measure < MEASURE_COUNT && !profile->recording->measured;
          measure++)
         totals.traffic[measure] = NAN;

@@ -33,6 +33,9 @@ enum measure {
     MEASURE_ATOMIC_SECTORS, /* in their place, where exact mode counted and nothing was traced */
     MEASURE_L2_SURPLUS, /* sectors at L2 beyond global loads and stores; counters see no more of the
                            other spaces */
+    MEASURE_ALL_SECTORS,  /* at L1, where fast mode cannot tell stores from the other spaces */
+    MEASURE_LOAD_SECTORS, /* its two parts, which decide nothing alone */
+    MEASURE_OTHER_SECTORS,
     MEASURE_LAUNCHES,
     MEASURE_COUNT
 };
@@ -57,6 +60,7 @@ struct kernel_pair {
     const struct kernel *old, *new;
     struct judgement whole;
     struct judgement work; /* the same, without holding the number of launches against it */
+    enum measure sectors;  /* MEASURE_GLOBAL_SECTORS, unless both have only MEASURE_ALL_SECTORS */
     enum change time;      /* of a launch, beyond what the launches' spread explains */
     double scale;          /* how much more one new launch has to do than an old one */
     bool batched;          /* fewer launches each do more, and together no more than before */
@@ -65,7 +69,7 @@ struct kernel_pair {
 
 /* Each is NaN unless it is known for every kernel that ran. */
 struct program_totals {
-    double time_ns, launches, dram_sectors;
+    double time_ns, launches, load_sectors, other_sectors, dram_sectors;
     double traffic[MEASURE_COUNT]; /* from MEASURE_GLOBAL_SECTORS to MEASURE_ATOMICS */
 };
 
@@ -90,6 +94,16 @@ static inline const struct kernel *newest_of(const struct kernel_pair *pair) {
 
 /* Whether a kernel ran in both recordings, and only one of them measured it. */
 bool is_one_sided(const struct kernel_pair *pair);
+
+/* Whether both sides have times, and no traffic that compares. */
+bool is_only_timed(const struct kernel_pair *pair);
+
+/* Whether the traffic that was compared leaves out measured launches, which have only a duration.
+ */
+bool is_partly_counted(const struct kernel_pair *pair);
+
+/* Whether its traffic, its time or its launches differ, or could not be compared. */
+bool has_changed(const struct kernel_pair *pair);
 
 /* Whether a kernel may have had the fixes that were advised for it: it moves less, or is faster
  * in another shape. Both were timed. */

@@ -24,14 +24,39 @@ int64_t launches_run(const struct launch_sums *sums) {
     return sums ? sums->launches - sums->by_status[STATUS_REJECTED] : 0;
 }
 
+int64_t counted_launches(const struct launch_sums *sums) {
+    return sums ? measured_launches(sums) - sums->only_timed : 0;
+}
+
+int64_t timed_launches(const struct launch_sums *sums) {
+    return sums ? sums->known[DURATION_NS] + (int64_t)sums->skipped_durations.count : 0;
+}
+
+enum mode mode_of(const struct kernel *kernel, const struct launch_sums *sums) {
+    return (enum mode)(sums - kernel->recorded->modes);
+}
+
+bool is_measured(const struct kernel *kernel) {
+    return measured_launches(kernel->shown) > 0;
+}
+
+bool is_timed_fast(const struct kernel *kernel) {
+    return kernel->timed && mode_of(kernel, kernel->timed) == MODE_FAST;
+}
+
+const struct launch_sums *fast_counts(const struct kernel *kernel) {
+    return mode_of(kernel, kernel->shown) == MODE_FAST ? kernel->counted : NULL;
+}
+
 int64_t figure_sum(const struct launch_sums *sums, enum figure figure) {
-    if (!measured_launches(sums) || sums->known[figure] != measured_launches(sums))
+    const int64_t wanted = figure == DURATION_NS ? measured_launches(sums) : counted_launches(sums);
+    if (!sums || !sums->known[figure] || sums->known[figure] < wanted)
         return UNKNOWN;
     return sums->sums[figure];
 }
 
 double figure_mean(const struct launch_sums *sums, enum figure figure) {
-    return ratio(figure_sum(sums, figure), measured_launches(sums));
+    return sums ? ratio(figure_sum(sums, figure), sums->known[figure]) : NAN;
 }
 
 double sectors_per_request(int64_t sectors, int64_t requests) {
@@ -57,6 +82,11 @@ double figure_per_warp(const struct kernel *kernel, const struct launch_sums *su
 
 double sectors_per_launch(const struct kernel *kernel) {
     return figure_mean(kernel->shown, LOAD_SECTORS) + figure_mean(kernel->shown, STORE_SECTORS);
+}
+
+double l1_sectors(const struct kernel *kernel, enum op op) {
+    const double counted = figure_mean(kernel->counted, directions[op].sectors);
+    return isnan(counted) ? figure_mean(kernel->traced, directions[op].sectors) : counted;
 }
 
 double line_cost_per_launch(const struct source_line *line) {
@@ -134,15 +164,18 @@ static double median_of(double *values, size_t count) {
 #define USUAL_SPREAD 0.01
 #define USUAL_SPREAD_NS 100
 
-struct durations durations_of(const struct launch_sums *counted) {
+struct durations durations_of(const struct launch_sums *sums) {
     LIST(double) times = {0};
-    if (counted)
-        EACH_ITEM (duration, counted->true_durations)
+    if (sums)
+        EACH_ITEM (duration, sums->true_durations)
             *APPEND(times) = (double)*duration;
-    if (counted && !times.count)
-        EACH_ITEM (point, counted->points)
+    if (sums && !times.count)
+        EACH_ITEM (point, sums->points)
             if (point->duration != UNKNOWN)
                 *APPEND(times) = (double)point->duration;
+    if (sums && !times.count)
+        EACH_ITEM (duration, sums->skipped_durations)
+            *APPEND(times) = (double)*duration;
     if (!times.count)
         return (struct durations){.median = NAN, .error = NAN};
     double median = median_of(times.items, times.count);
@@ -157,7 +190,7 @@ struct durations durations_of(const struct launch_sums *counted) {
 }
 
 bool is_inflated(const struct kernel *kernel) {
-    return kernel->counted && kernel->counted->inflated && !kernel->counted->true_durations.count;
+    return kernel->timed && kernel->timed->inflated && !kernel->timed->true_durations.count;
 }
 
 bool has_async_copies(const struct kernel *kernel) {
@@ -188,7 +221,7 @@ static bool has_unseen_input(const struct kernel *kernel) {
  * sectors asks L2 for each twice. Counters leave out local memory and bulk copies, which a trace
  * has. */
 static double explained_at_l2(const struct kernel *kernel, enum op op) {
-    double sectors = figure_mean(kernel->counted, directions[op].sectors);
+    double sectors = l1_sectors(kernel, op);
     if (op == OP_LOAD && has_async_copies(kernel))
         sectors *= 2;
     if (!kernel->traced)

@@ -12,10 +12,25 @@ struct direction {
 };
 extern const struct direction directions[2];
 
-/* Over the measured launches; UNKNOWN or NaN unless all of them have it. `sums` may be NULL. */
+/* Over the counted launches, or a duration over the timed ones that no filter left out. UNKNOWN or
+ * NaN unless all of them have it. Here and below, `sums` may be NULL. */
 int64_t figure_sum(const struct launch_sums *sums, enum figure figure);
 double figure_mean(const struct launch_sums *sums, enum figure figure);
 int64_t measured_launches(const struct launch_sums *sums);
+
+/* The measured launches that have counts; and all launches that have a duration. */
+int64_t counted_launches(const struct launch_sums *sums);
+int64_t timed_launches(const struct launch_sums *sums);
+
+/* `sums` is one of the kernel's own, and not NULL. */
+enum mode mode_of(const struct kernel *kernel, const struct launch_sums *sums);
+
+/* Whether any mode measured a launch of it. */
+bool is_measured(const struct kernel *kernel);
+bool is_timed_fast(const struct kernel *kernel);
+
+/* Fast mode's counts, if no other mode has more to say of the kernel; else NULL. */
+const struct launch_sums *fast_counts(const struct kernel *kernel);
 
 /* Those that reached the GPU, measured or not. */
 int64_t launches_run(const struct launch_sums *sums);
@@ -29,6 +44,9 @@ double figure_per_warp(const struct kernel *kernel, const struct launch_sums *su
 
 /* Global loads and stores at L1. NaN if not measured. */
 double sectors_per_launch(const struct kernel *kernel);
+
+/* A launch's sectors at L1: the counted ones, or the traced where the counters lack this op. */
+double l1_sectors(const struct kernel *kernel, enum op op);
 
 /* In sectors, or for shared memory in wavefronts. */
 double line_cost_per_launch(const struct source_line *line);
@@ -46,8 +64,8 @@ double excess_reaching_l2(const struct kernel *kernel, enum op op);
 /* A metric's mean over the kernel's launches, or NaN. */
 double metric_mean(const struct kernel *kernel, const char *name);
 
-/* `counted` may be NULL. */
-struct durations durations_of(const struct launch_sums *counted);
+/* Launches that a filter left out count only if there are no others. */
+struct durations durations_of(const struct launch_sums *sums);
 
 /* Whether all of its times read too long. */
 bool is_inflated(const struct kernel *kernel);

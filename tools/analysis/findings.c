@@ -64,6 +64,23 @@ static void add_joins(findings *list, const struct profile *profile, enum agreem
         *APPEND(*list) = finding;
 }
 
+/* Where another mode counted a kernel's launches, nothing is missing. */
+static void add_only_timed(findings *list, const struct profile *profile) {
+    int64_t joint = 0;
+    int64_t uncounted = 0;
+    EACH_ITEM (kernel, profile->kernels) {
+        const struct launch_sums *fast = &(*kernel)->recorded->modes[MODE_FAST];
+        if ((*kernel)->counted && (*kernel)->counted != fast)
+            continue;
+        joint += MIN(fast->joint, fast->only_timed);
+        uncounted += MAX(fast->only_timed - fast->joint, 0);
+    }
+    if (uncounted)
+        add(list, FINDING_UNCOUNTED)->count = uncounted;
+    if (joint)
+        add(list, FINDING_JOINT)->count = joint;
+}
+
 findings findings_of(const struct profile *profile) {
     const struct recording *recording = profile->recording;
     findings list = {0};
@@ -76,6 +93,7 @@ findings findings_of(const struct profile *profile) {
     add_outcomes(&list, recording, STATUS_LOST);
     add_joins(&list, profile, DIFFERENT_LAUNCHES, FINDING_DIFFERENT_LAUNCHES);
     add_joins(&list, profile, DISAGREE, FINDING_SECTORS_DIFFER);
+    add_only_timed(&list, profile);
     add_outcomes(&list, recording, STATUS_SKIPPED);
     if (!recording->launches)
         add(&list, FINDING_EMPTY);
@@ -104,5 +122,6 @@ bool leaves_a_gap(const struct finding *finding) {
 bool bears_on_advice(const struct finding *finding) {
     if (finding->kind == FINDING_OUTCOME)
         return !was_asked_for(finding->outcome);
-    return finding->kind != FINDING_SECTORS_DIFFER && finding->kind != FINDING_EXIT_IN_FLIGHT;
+    return finding->kind != FINDING_SECTORS_DIFFER && finding->kind != FINDING_EXIT_IN_FLIGHT &&
+           finding->kind != FINDING_JOINT && finding->kind != FINDING_UNCOUNTED;
 }

@@ -17,6 +17,8 @@ enum finding_kind {
     FINDING_UNWRITTEN,          /* count */
     FINDING_DIFFERENT_LAUNCHES, /* kernel, the first of `count` */
     FINDING_SECTORS_DIFFER,     /* the same, and agreeing */
+    FINDING_JOINT,              /* count: of launches that have only a duration */
+    FINDING_UNCOUNTED,          /* the same, for want of counters */
     FINDING_UNMATCHED,          /* name: a -k that selects nothing, beside others that do */
     FINDING_EMPTY,
 };

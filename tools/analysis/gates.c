@@ -49,7 +49,8 @@ static void check_sectors(struct ruling *ruling, const struct kernel *kernel, do
                                          .op = op,
                                          .value = each,
                                          .limit = most});
-        else if (isnan(each) && figure_sum(kernel->shown, directions[op].sectors) > 0)
+        else if (isnan(each) && is_measured(kernel) &&
+                 figure_sum(kernel->shown, directions[op].sectors) != 0)
             note(ruling,
                  (struct remark){.kind = REMARK_NEEDS_REQUESTS, .kernel = kernel, .op = op});
     }
@@ -58,28 +59,32 @@ static void check_sectors(struct ruling *ruling, const struct kernel *kernel, do
 /* A test that runs more steps is no regression, so the number of launches only gets a note. */
 static void check_traffic(struct ruling *ruling) {
     int64_t compared = 0;
+    bool matched = false;
     EACH_ITEM (pair, ruling->comparison->pairs) {
         enum change change = pair->work.change;
         compared += change <= CHANGE_SAME;
+        matched |= change <= CHANGE_UNJUDGED && is_measured(pair->old) && is_measured(pair->new);
         if (change == CHANGE_WORSE)
             note(ruling, (struct remark){.kind = REMARK_WORSE, .pair = pair});
-        else if (change == CHANGE_UNJUDGED && (pair->old->counted || pair->old->traced))
+        else if (change == CHANGE_UNJUDGED && is_measured(pair->old))
             note(ruling, (struct remark){.kind = REMARK_INCOMPARABLE, .pair = pair});
         else if (change >= CHANGE_ADDED)
             note(ruling, (struct remark){.kind = REMARK_UNPAIRED, .pair = pair});
+        else if (change <= CHANGE_SAME && is_partly_counted(pair))
+            note(ruling, (struct remark){.kind = REMARK_PARTLY_COUNTED, .pair = pair});
         else if (pair->whole.change == CHANGE_WORSE)
             note(ruling, (struct remark){.kind = REMARK_MORE_LAUNCHES, .pair = pair});
     }
     ruling->checks += compared;
-    if (!compared)
+    if (!matched)
         note(ruling, (struct remark){.kind = REMARK_NO_MATCH});
 }
 
 /* The time of all its launches, from the median so that one slow launch fails no build. */
 static double steady_time(const struct kernel *kernel) {
-    if (!kernel || !kernel->counted)
+    if (!kernel || !is_measured(kernel) || isnan(kernel->time_ns))
         return 0;
-    return kernel->durations.median * (double)launches_run(kernel->counted);
+    return kernel->durations.median * (double)launches_run(kernel->timed);
 }
 
 /* A kernel fails when it is slower than the limit allows by more than noise explains. So does the
@@ -100,11 +105,11 @@ static void check_time(struct ruling *ruling, double slowdown) {
     EACH_ITEM (pair, comparison->pairs) {
         before += steady_time(pair->old);
         after += steady_time(pair->new);
-        if (pair->time == CHANGE_UNJUDGED)
+        if (pair->time == CHANGE_UNJUDGED || !is_measured(pair->new))
             continue;
         double each = time_noise_ns(pair->old, pair->new);
-        double launches = (double)launches_run(pair->new->counted);
-        double fewer = fmax((double)launches_run(pair->old->counted) / launches, 1);
+        double launches = (double)launches_run(pair->new->timed);
+        double fewer = fmax((double)launches_run(pair->old->timed) / launches, 1);
         double allowed =
             pair->old->durations.median * (1 + slowdown) * fmin(fmax(pair->scale, 1), fewer);
         noise += each * launches;

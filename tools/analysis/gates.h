@@ -27,7 +27,8 @@ enum remark_kind {
     REMARK_NEEDS_REQUESTS, /* kernel, op */
     REMARK_NEEDS_TIMES,
     REMARK_OTHER_GPU,
-    REMARK_INCOMPARABLE, /* pair */
+    REMARK_INCOMPARABLE,   /* pair */
+    REMARK_PARTLY_COUNTED, /* pair */
     REMARK_NO_MATCH,
     REMARK_NOTHING_JUDGED,
 

@@ -8,22 +8,28 @@
 #include "tools/analysis/figures.h"
 #include "tools/analysis/ranking.h"
 #include "tools/analysis/time/gains.h"
+#include "tools/analysis/totals.h"
 
 /* The modes that count, the most telling first. */
-static const enum mode counting_modes[] = {MODE_EXACT, MODE_COUNTERS, MODE_LEAN};
+static const enum mode counting_modes[] = {MODE_EXACT, MODE_COUNTERS, MODE_LEAN, MODE_FAST};
 
 static void choose_modes(struct kernel *kernel) {
     const struct launch_sums *modes = kernel->recorded->modes;
     for (size_t i = 0; i < COUNT_OF(counting_modes) && !kernel->counted; i++)
-        if (measured_launches(&modes[counting_modes[i]]))
+        if (counted_launches(&modes[counting_modes[i]]))
             kernel->counted = &modes[counting_modes[i]];
     if (measured_launches(&modes[MODE_LANES]))
         kernel->traced = &modes[MODE_LANES];
+
+    /* Fast mode's times are never inflated, and it has them for a graph's nodes. */
+    kernel->timed = timed_launches(&modes[MODE_FAST]) ? &modes[MODE_FAST] : kernel->counted;
 
     /* Only exact mode counts requests as surely as a trace does. */
     kernel->shown = kernel->traced;
     if (!kernel->traced || measured_launches(&modes[MODE_EXACT]))
         kernel->shown = kernel->counted;
+    if (!kernel->shown)
+        kernel->shown = kernel->timed;
     if (kernel->shown)
         return;
     assert(kernel->recorded);
@@ -74,20 +80,21 @@ static void gather_lines(struct kernel *kernel) {
     link_sites_to_lines(kernel);
 }
 
-/* A launch that was left out of a sample, or whose time reads too long, is taken to last the
- * median. */
+/* A launch that has no time, or one that reads too long, is taken to last the median. */
 static double whole_time(const struct kernel *kernel) {
-    const struct launch_sums *sums = kernel->counted;
-    if (figure_sum(sums, DURATION_NS) == UNKNOWN)
+    const struct launch_sums *sums = kernel->timed;
+    if (!timed_launches(sums))
         return NAN;
-    double time = (double)figure_sum(sums, DURATION_NS);
-    int64_t others = launches_run(sums) - measured_launches(sums);
+    double time = (double)sums->sums[DURATION_NS];
+    int64_t others = launches_run(sums) - timed_launches(sums);
     if (sums->true_durations.count) {
         time = 0;
         others += sums->inflated;
         EACH_ITEM (duration, sums->true_durations)
             time += (double)*duration;
     }
+    EACH_ITEM (duration, sums->skipped_durations)
+        time += (double)*duration;
     return others ? time + (double)others * kernel->durations.median : time;
 }
 
@@ -96,7 +103,7 @@ struct kernel *kernel_of(const struct kernel_shape *recorded) {
     kernel->recorded = recorded;
     choose_modes(kernel);
     gather_lines(kernel);
-    kernel->durations = durations_of(kernel->counted);
+    kernel->durations = durations_of(kernel->timed);
     kernel->time_ns = whole_time(kernel);
     EACH_ITEM (metric, recorded->metrics)
         *APPEND(kernel->metrics) = *metric;
@@ -123,6 +130,12 @@ static int by_sectors(const void *left, const void *right) {
                                               : ORDER(a->store_sectors, b->store_sectors);
 }
 
+/* Fast mode may not know the stores. */
+static bool sectors_differ(const struct launch_point *counted, const struct launch_point *traced) {
+    return counted->load_sectors != traced->load_sectors ||
+           (counted->store_sectors != UNKNOWN && counted->store_sectors != traced->store_sectors);
+}
+
 /* Processes do not start in the same order every time, so several are compared as a whole. */
 static const struct launch_point *comparable(const struct launch_sums *sums, bool sorted) {
     if (!sorted)
@@ -134,8 +147,9 @@ static const struct launch_point *comparable(const struct launch_sums *sums, boo
 }
 
 static void join_modes(struct kernel *kernel, enum mode counting) {
-    const struct launch_sums *counted =
-        kernel->counted ? kernel->counted : &kernel->recorded->modes[counting];
+    const struct launch_sums *counted = kernel->counted ? kernel->counted : kernel->timed;
+    if (!counted)
+        counted = &kernel->recorded->modes[counting];
     const struct launch_sums *traced = &kernel->recorded->modes[MODE_LANES];
     /* One-pass counters give a graph's total, where lanes gives its nodes. */
     if (kernel->recorded->is_graph || traced->graph_nodes != counted->graph_nodes)
@@ -145,15 +159,14 @@ static void join_modes(struct kernel *kernel, enum mode counting) {
         return;
     }
     bool several = counted->runs > 1 || traced->runs > 1;
-    if (!counted->launches ||
-        (several && counted->by_status[STATUS_MEASURED] != traced->by_status[STATUS_MEASURED]))
+    if (!counted->launches || (several && counted_launches(counted) != measured_launches(traced)))
         return;
     const struct launch_point *a = comparable(counted, several);
     const struct launch_point *b = comparable(traced, several);
     for (int64_t i = 0; i < counted->launches; i++) {
         bool both = a[i].load_sectors != UNKNOWN && b[i].load_sectors != UNKNOWN;
         kernel->compared += both;
-        kernel->differing += both && by_sectors(&a[i], &b[i]);
+        kernel->differing += both && sectors_differ(&a[i], &b[i]);
     }
     if (kernel->compared)
         kernel->agreement = kernel->differing ? DISAGREE : AGREE;
@@ -167,25 +180,45 @@ static enum mode counting_mode(const struct recording *recording) {
     return MODE_COUNT;
 }
 
+/* One-pass counters time a graph whole, and fast mode times its nodes. Only those then count. */
+static void time_graphs_once(struct profile *profile) {
+    bool has_nodes = false;
+    EACH_ITEM (kernel, profile->kernels)
+        has_nodes |= is_timed_fast(*kernel) && (*kernel)->timed->graph_nodes;
+    EACH_ITEM (item, profile->kernels) {
+        struct kernel *kernel = *item;
+        kernel->timed_by_nodes = has_nodes && kernel->recorded->is_graph && !is_timed_fast(kernel);
+        if (kernel->timed_by_nodes)
+            kernel->time_ns = NAN;
+    }
+}
+
+static void share_time(struct profile *profile) {
+    double time = 0;
+    EACH_ITEM (kernel, profile->kernels)
+        if (!isnan((*kernel)->time_ns))
+            time += (*kernel)->time_ns;
+    profile->time_ns = time > 0 ? time : NAN;
+    EACH_ITEM (kernel, profile->kernels)
+        (*kernel)->time_share = (*kernel)->time_ns / profile->time_ns;
+}
+
 struct profile *profile_of(const struct recording *recording) {
     struct profile *profile = allocate(1, sizeof *profile);
-    enum mode counting = counting_mode(recording);
-    double time = 0;
     profile->recording = recording;
+    profile->counting = counting_mode(recording);
     EACH_ITEM (recorded, recording->kernels) {
         struct kernel *kernel = kernel_of(*recorded);
         EACH_ITEM (metric, recording->requested_metrics)
             add_requested_figure(kernel, metric);
-        if (recording->has_mode[MODE_LANES] && counting != MODE_COUNT)
-            join_modes(kernel, counting);
+        if (recording->has_mode[MODE_LANES] && profile->counting != MODE_COUNT)
+            join_modes(kernel, profile->counting);
         time_kernel(kernel);
-        if (!isnan(kernel->time_ns))
-            time += kernel->time_ns;
         *APPEND(profile->kernels) = kernel;
     }
-    profile->time_ns = time > 0 ? time : NAN;
-    EACH_ITEM (kernel, profile->kernels)
-        (*kernel)->time_share = (*kernel)->time_ns / profile->time_ns;
+    time_graphs_once(profile);
+    share_time(profile);
+    find_overlap(profile);
     rank(profile);
     return profile;
 }

@@ -69,8 +69,8 @@ struct durations {
 /* One kernel at one launch shape. */
 struct kernel {
     const struct kernel_shape *recorded;
-    const struct launch_sums *counted, *traced; /* NULL where nothing was measured so */
-    const struct launch_sums *shown;            /* the one that its headline figures come from */
+    const struct launch_sums *timed, *counted, *traced; /* NULL where nothing was measured so */
+    const struct launch_sums *shown; /* the one that its headline figures come from */
     enum agreement agreement;
     int64_t compared, differing; /* launches, between counters and lanes */
     LIST(struct metric_sum) metrics;
@@ -82,7 +82,8 @@ struct kernel {
     struct durations durations;
     double time_ns;    /* of all launches, also those left out of a sample; NaN if none was timed */
     double time_share; /* of the profile's */
-    double weight;     /* as for a line */
+    bool timed_by_nodes; /* a graph's total, whose time another run has node by node */
+    double weight;       /* as for a line */
 
     double waste_ns;  /* what it would save if nothing were wasted; 0 if that would not pay */
     double saving_ns; /* of the advised changes */
@@ -101,6 +102,9 @@ struct profile {
     LIST(struct kernel *) kernels; /* worst first */
     line_list lines;               /* of all kernels, worst first */
     double time_ns;                /* of all kernels; NaN if none was timed */
+    enum mode counting; /* the most telling of its modes that count; MODE_COUNT if it has none */
+    double busy_ns; /* for which any launch or transfer ran, summed over GPUs; NaN without starts */
+    double overlap_ns; /* by which their durations add up to more than that */
 };
 
 struct profile *profile_of(const struct recording *recording);

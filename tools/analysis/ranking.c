@@ -153,10 +153,8 @@ static int by_line_pointer(const void *left, const void *right) {
 static int by_kernel(const void *left, const void *right) {
     const struct kernel *a = *(const struct kernel *const *)left;
     const struct kernel *b = *(const struct kernel *const *)right;
-    bool a_measured = a->counted || a->traced;
-    bool b_measured = b->counted || b->traced;
-    if (a_measured != b_measured)
-        return b_measured - a_measured;
+    if (is_measured(a) != is_measured(b))
+        return is_measured(b) - is_measured(a);
     if (gain_order(a, b))
         return gain_order(a, b);
     if (a->weight != b->weight)

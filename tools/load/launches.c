@@ -24,6 +24,9 @@ struct index {
     X(detail)                                                                                      \
     X(trace_id)                                                                                    \
     X(is_node)                                                                                     \
+    X(device)                                                                                      \
+    X(start_ns)                                                                                    \
+    X(joint)                                                                                       \
     X(duration_inflated)
 
 struct loader {
@@ -166,15 +169,37 @@ static void add_duration(struct launch_sums *sums, int64_t duration, bool inflat
 
 static struct launch_point add_figures(const struct loader *loader, struct launch_sums *sums) {
     int64_t figures[FIGURE_COUNT];
+    int known = 0;
     for (int i = 0; i < FIGURE_COUNT; i++) {
         figures[i] = count_at(loader, loader->at.figures[i]);
         sums->sums[i] += MAX(figures[i], 0);
         sums->known[i] += figures[i] != UNKNOWN;
+        known += figures[i] != UNKNOWN;
     }
+    sums->only_timed += known == 1 && figures[DURATION_NS] != UNKNOWN;
     add_duration(sums, figures[DURATION_NS], count_at(loader, loader->at.duration_inflated) > 0);
     return (struct launch_point){.duration = figures[DURATION_NS],
                                  .load_sectors = figures[LOAD_SECTORS],
                                  .store_sectors = figures[STORE_SECTORS]};
+}
+
+/* Fast mode times launches that it does not measure. A lost one was wanted, so its duration stands
+ * with those of the measured ones. */
+static void add_timing(const struct loader *loader, struct launch_sums *sums, enum status status,
+                       struct launch_point *point) {
+    const int64_t duration = count_at(loader, loader->at.figures[DURATION_NS]);
+    sums->joint += count_at(loader, loader->at.joint) != UNKNOWN;
+    add_span(loader->recording, loader->run, count_at(loader, loader->at.device),
+             count_at(loader, loader->at.start_ns), duration);
+    if (duration == UNKNOWN || status == STATUS_MEASURED)
+        return;
+    if (status == STATUS_SKIPPED) {
+        *APPEND(sums->skipped_durations) = duration;
+        return;
+    }
+    point->duration = duration;
+    sums->sums[DURATION_NS] += duration;
+    sums->known[DURATION_NS]++;
 }
 
 static void add_launch(void *context, sqlite3_value **row) {
@@ -200,6 +225,8 @@ static void add_launch(void *context, sqlite3_value **row) {
         point = add_figures(loader, sums);
     else
         add_outcome(loader, kernel, status);
+    if (run->mode == MODE_FAST)
+        add_timing(loader, sums, status, &point);
     if (status == STATUS_MEASURED && !sums->by_status[STATUS_MEASURED])
         add_resources(loader, kernel);
     if (status == STATUS_MEASURED && run->mode == MODE_LANES)
@@ -221,9 +248,15 @@ static void add_launch(void *context, sqlite3_value **row) {
     recording->measured += status == STATUS_MEASURED;
 }
 
+static const char *statement_for(enum mode mode) {
+    if (mode == MODE_LANES)
+        return "traced_launches";
+    return mode == MODE_FAST ? "fast_launches" : "launches";
+}
+
 static void add_launches(struct loader *loader) {
-    sqlite3_stmt *row = statement(loader->recording->reader->database,
-                                  loader->run->mode == MODE_LANES ? "traced_launches" : "launches");
+    sqlite3_stmt *row =
+        statement(loader->recording->reader->database, statement_for(loader->run->mode));
     loader->launches = row;
 #define LOOK_UP(name) loader->at.name = column_named(row, #name);
     LAUNCH_COLUMNS(LOOK_UP)

@@ -23,7 +23,8 @@ bool load_traced_launch(const struct recording *recording, const struct kernel_s
 /* The source around a kernel's sites, by file and line. Empty if the recording kept none. */
 source_text load_source(const struct recording *recording, const struct kernel_shape *kernel);
 
-/* The selected launches with every column of launch_summary, and one for each requested metric. */
+/* The selected launches with every column of launch_summary, one for each requested metric, and
+ * those that only fast mode has, if it ran. */
 struct row_stream *stream_launches(const struct recording *recording);
 
 /* Calls `visit` for each selected launch of a run. The launch's texts last only for that call. */

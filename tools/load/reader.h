@@ -17,6 +17,12 @@ struct reader {
 /* These fill in their parts of the recording. */
 void read_launches(struct recording *recording);
 void read_sites(struct recording *recording);
+void read_transfers(struct recording *recording);
+void read_joint_traffic(struct recording *recording);
+
+/* Adds nothing if the start or the duration is UNKNOWN. */
+void add_span(struct recording *recording, const struct run *run, int64_t device, int64_t start_ns,
+              int64_t duration_ns);
 
 /* Never NULL; all zero where the stack is UNKNOWN. */
 const struct launch_origin *origin_of_stack(struct reader *reader, int64_t stack_id);

@@ -137,6 +137,8 @@ void recording_read(struct recording *recording) {
     sqlite3 *database = recording->reader->database;
     read_launches(recording);
     read_sites(recording);
+    read_transfers(recording);
+    read_joint_traffic(recording);
     find_unmatched(recording);
     EACH_ROW (row, database, "events", recording->id)
         *APPEND(recording->events) = event_of(row);

@@ -2,6 +2,8 @@
 #ifndef SECTORLENS_LOAD_RECORDING_H
 #define SECTORLENS_LOAD_RECORDING_H
 
+#include <string.h>
+
 #include "common/options.h"
 #include "tools/histogram.h"
 #include "tools/load/table.h"
@@ -14,7 +16,7 @@ struct run {
     LIST(struct device_row) devices;
 };
 
-/* UNKNOWN throughout for a launch that was not measured. */
+/* UNKNOWN throughout for a launch that was not measured, but for a lost one's duration. */
 struct launch_point {
     int64_t duration, load_sectors, store_sectors;
 };
@@ -24,10 +26,13 @@ struct launch_sums {
     int64_t launches, by_status[STATUS_COUNT];
     int64_t sums[FIGURE_COUNT], known[FIGURE_COUNT]; /* known: the launches that have the figure */
     int64_t inflated, graph_nodes, runs, last_run;
+    int64_t only_timed; /* measured launches that have a duration and no count */
+    int64_t joint;      /* launches whose counts are in the recording's joint traffic */
     size_t first_fault; /* its place among the points, from 1; 0 if none faulted */
     const char *requests_source;
     LIST(struct launch_point) points; /* in launch order */
     LIST(int64_t) true_durations;     /* those that are not inflated; kept only once one is */
+    LIST(int64_t) skipped_durations;  /* fast mode also times launches that a filter left out */
 };
 
 /* The launches of a kernel shape that share one trace. */
@@ -129,6 +134,31 @@ struct requested_metric {
     enum figure figure; /* or NO_FIGURE */
 };
 
+/* The copies in one direction, or the memsets. */
+struct transfer_sums {
+    const char *kind, *direction; /* the direction may be NULL */
+    int64_t count, bytes;
+    int64_t timed, timed_bytes, duration_ns; /* of those that have a duration */
+};
+
+static inline bool same_transfers(const struct transfer_sums *sums, const char *kind,
+                                  const char *direction) {
+    return strcmp(sums->kind, kind) == 0 &&
+           strcmp(sums->direction ? sums->direction : "", direction ? direction : "") == 0;
+}
+
+/* The stretches in which launches and transfers overlapped, all together. */
+struct joint_traffic {
+    int64_t stretches;
+    int64_t sums[FIGURE_COUNT]; /* UNKNOWN unless every stretch has the figure */
+};
+
+/* When a launch or a transfer ran. Each run has its own clock. */
+struct span {
+    int32_t run, device;
+    int64_t start_ns, duration_ns;
+};
+
 #define NEWEST_RECORDING 0
 
 /* Which launches to read. */
@@ -150,6 +180,10 @@ struct recording {
     LIST(struct event) events;
     LIST(struct stray) strays;
     LIST(struct requested_metric) requested_metrics;
+    LIST(struct span) spans;
+    bool has_transfers; /* a run recorded any that there were, and no kernels are picked out */
+    LIST(struct transfer_sums) transfers; /* the longest first */
+    struct joint_traffic joint;
     struct sentences unmatched; /* each -k that selects no kernel */
     bool matches_demangled;     /* with that name base, one of them would select a kernel */
     bool joins_origins;         /* some kernel shape has launches from several */
@@ -158,5 +192,10 @@ struct recording {
     const struct kernel_shape *slowest_watched; /* on a GPU with a watchdog */
     int64_t slowest_watched_ns;
 };
+
+/* Whether -k or --exclude-kernel was given for reading it. */
+static inline bool picks_kernels(const struct recording *recording) {
+    return recording->selection->filter.wanted || recording->selection->filter.excluded;
+}
 
 #endif

@@ -7,19 +7,42 @@ ORDER BY id DESC LIMIT 1;
 SELECT * FROM run_summary WHERE recording_id = ? ORDER BY run_id;
 
 -- name: launches
--- There may be millions, and each column costs, so these two have none that is not read.
+-- There may be millions, and each column costs, so these three have none that is not read.
 SELECT id, shape_id, nvtx_id, stack_id, status, reason, detail, kind = 'graph_node' AS is_node,
        duration_inflated, duration_ns,
        load_requests, load_sectors, store_requests, store_sectors,
        l2_read_sectors, l2_write_sectors, l2_write_sectors_total, l2_read_requests, l2_write_requests,
        dram_read_sectors, dram_write_sectors, l1_wavefronts, instructions,
-       sm_cycles, sm_active_cycles, warp_cycles, l2_sectors, l2_atomic_cycles, l1_other_sectors
+       sm_cycles, sm_active_cycles, warp_cycles, l2_sectors, l2_atomic_cycles
 FROM launch_facts WHERE id BETWEEN ?1 * IDS_PER_RUN AND (?1 + 1) * IDS_PER_RUN - 1;
 
 -- name: traced_launches
 SELECT id, shape_id, nvtx_id, stack_id, status, reason, detail, kind = 'graph_node' AS is_node,
        trace_id, load_requests, load_sectors, store_requests, store_sectors
 FROM launches WHERE id BETWEEN ?1 * IDS_PER_RUN AND (?1 + 1) * IDS_PER_RUN - 1;
+
+-- name: fast_launches
+SELECT id, shape_id, nvtx_id, stack_id, status, reason, detail, kind = 'graph_node' AS is_node,
+       device, start_ns, joint, duration_ns, load_sectors, store_sectors, l1_other_sectors,
+       l2_read_sectors, l2_write_sectors, l2_sectors, dram_read_sectors, dram_write_sectors
+FROM launches WHERE id BETWEEN ?1 * IDS_PER_RUN AND (?1 + 1) * IDS_PER_RUN - 1;
+
+-- name: transfers
+-- `add_transfer` takes these in this order.
+SELECT kind, direction, device, bytes, start_ns, duration_ns FROM transfers WHERE run_id = ?1;
+
+-- name: joint_traffic
+-- A sum that lacks a part is unknown.
+SELECT count(*) AS stretches,
+       iif(count(duration_ns) = count(*), sum(duration_ns), NULL) AS duration_ns,
+       iif(count(load_sectors) = count(*), sum(load_sectors), NULL) AS load_sectors,
+       iif(count(store_sectors) = count(*), sum(store_sectors), NULL) AS store_sectors,
+       iif(count(l1_other_sectors) = count(*), sum(l1_other_sectors), NULL) AS l1_other_sectors,
+       iif(count(l2_read_sectors) = count(*), sum(l2_read_sectors), NULL) AS l2_read_sectors,
+       iif(count(l2_write_sectors) = count(*), sum(l2_write_sectors), NULL) AS l2_write_sectors,
+       iif(count(dram_read_sectors) = count(*), sum(dram_read_sectors), NULL) AS dram_read_sectors,
+       iif(count(dram_write_sectors) = count(*), sum(dram_write_sectors), NULL) AS dram_write_sectors
+FROM joint_summary WHERE recording_id = ?;
 
 -- name: any_range
 SELECT id FROM nvtx_ranges LIMIT 1;
@@ -49,6 +72,13 @@ SELECT seq, kernel, base_name, block_x, block_y, block_z, status, reason, durati
        duration_inflated, requests_source = 'estimated' AS estimated,
        load_requests, load_sectors, store_requests, store_sectors
 FROM launch_summary WHERE run_id = ?;
+
+-- name: listed_fast_launches
+SELECT seq, kernel, base_name, block_x, block_y, block_z, status, reason, duration_ns, joint,
+       load_sectors, store_sectors, l1_other_sectors,
+       l2_read_sectors + l2_write_sectors AS l2_sectors,
+       dram_read_sectors + dram_write_sectors AS dram_sectors
+FROM launch_summary CROSS JOIN launch_detail USING (launch_id) WHERE run_id = ?;
 
 -- name: trace
 SELECT * FROM trace_sites WHERE trace_id = ? ORDER BY site_id;

@@ -26,7 +26,8 @@ struct row_stream {
 
 /* One launch, as `report --launches` lists it. Unknown figures are UNKNOWN. */
 struct listed_launch {
-    int64_t seq, duration_ns, requests[2], sectors[2]; /* by op */
+    int64_t seq, duration_ns, requests[2], sectors[2];      /* by op */
+    int64_t other_sectors, l2_sectors, dram_sectors, joint; /* in fast mode */
     const char *kernel, *status, *reason;
     uint32_t block[3];
     bool is_graph, inflated, estimated;

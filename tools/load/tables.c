@@ -70,13 +70,19 @@ struct row_stream *stream_launches(const struct recording *recording) {
     sqlite3_stmt *rows;
     sqlite3_create_function(database, "is_wanted", 1, SQLITE_UTF8,
                             (void *)&recording->selection->filter, is_wanted, NULL, NULL);
-    sqlite3_str_appendall(sql, "SELECT *");
+    const bool has_details = recording->has_mode[MODE_FAST];
+    sqlite3_str_appendall(sql, "SELECT l.*");
     EACH_ITEM (metric, recording->requested_metrics)
         sqlite3_str_appendf(sql,
                             ", (SELECT value FROM launch_metric WHERE launch_id = l.launch_id AND "
                             "metric = %Q) AS \"%w\"",
                             metric->name, metric->name);
-    sqlite3_str_appendf(sql, " FROM launch_summary l WHERE recording_id = %lld AND is_wanted(%s)",
+    if (has_details)
+        sqlite3_str_appendall(sql, ", d.l1_other_sectors, d.start_ns, d.joint");
+    sqlite3_str_appendall(sql, " FROM launch_summary l");
+    if (has_details)
+        sqlite3_str_appendall(sql, " CROSS JOIN launch_detail d USING (launch_id)");
+    sqlite3_str_appendf(sql, " WHERE recording_id = %lld AND is_wanted(%s)",
                         (long long)recording->id,
                         filtered_name(&recording->selection->filter, "base_name", "kernel"));
     if (sqlite3_prepare_v2(database, sqlite3_str_finish(sql), -1, &rows, NULL) != SQLITE_OK)
@@ -91,7 +97,9 @@ static const char *passing_text(sqlite3_stmt *row, const char *name) {
 void list_launches(const struct recording *recording, const struct run *run,
                    void (*visit)(void *context, const struct listed_launch *launch),
                    void *context) {
-    EACH_ROW (row, recording->reader->database, "listed_launches", run->id) {
+    const bool is_fast = run->mode == MODE_FAST;
+    EACH_ROW (row, recording->reader->database,
+              is_fast ? "listed_fast_launches" : "listed_launches", run->id) {
         const struct kernel_filter *filter = &recording->selection->filter;
         if (!kernel_filter_matches(filter,
                                    passing_text(row, filtered_name(filter, "base_name", "kernel"))))
@@ -108,6 +116,12 @@ void list_launches(const struct recording *recording, const struct run *run,
             .inflated = named_flag(row, "duration_inflated"),
             .estimated = named_flag(row, "estimated")};
         named_triple(row, "block", launch.block);
+        if (is_fast) {
+            launch.other_sectors = named_count(row, "l1_other_sectors");
+            launch.l2_sectors = named_count(row, "l2_sectors");
+            launch.dram_sectors = named_count(row, "dram_sectors");
+            launch.joint = named_count(row, "joint");
+        }
         visit(context, &launch);
     }
 }

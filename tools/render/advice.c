@@ -254,6 +254,7 @@ static void put_change(struct json *json, const struct advice *advice,
         json_flag(json, "pays", change->worth == WORTH_PAYS);
     json_real(json, "predicted_speedup", change->speedup);
     json_real(json, "predicted_saving_ns", round(change->saving_ns));
+    json_text(json, "predicted_from", basis_names[first->kernel->time->account.basis]);
     json_real(json, "time_share", change->time_ns / advice->profile->time_ns);
     json_open(json, "kernels", '[');
     EACH_ITEM (served, change->served)

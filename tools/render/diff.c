@@ -74,8 +74,7 @@ static void print_pair(FILE *out, const struct kernel_pair *pair, bool all) {
 void print_diff(FILE *out, const struct comparison *comparison, bool all) {
     print_totals(out, comparison);
     EACH_ITEM (pair, comparison->pairs)
-        if (all || pair->whole.change != CHANGE_SAME || pair->time < CHANGE_SAME ||
-            changed_lines(pair))
+        if (all || has_changed(pair) || changed_lines(pair))
             print_pair(out, pair, all);
     text_paragraph(out, "", 0, change_counts_text(comparison));
 }
@@ -97,6 +96,9 @@ static void put_totals(struct json *json, const char *key, const struct profile 
     for (size_t i = 0; i < COUNT_OF(traffic); i++)
         json_real(json, traffic[i].key, round(totals->traffic[traffic[i].measure]));
     json_real(json, "dram_sectors", round(totals->dram_sectors));
+    json_real(json, "load_sectors", round(totals->load_sectors));
+    json_real(json, "l1_other_sectors", round(totals->other_sectors));
+    put_other_work(json, profile);
     json_close(json, '}');
 }
 

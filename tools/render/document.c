@@ -5,6 +5,7 @@
 
 #include "tools/analysis/figures.h"
 #include "tools/analysis/samples.h"
+#include "tools/analysis/totals.h"
 #include "tools/render/advice.h"
 #include "tools/wording/access.h"
 #include "tools/wording/findings.h"
@@ -54,13 +55,19 @@ static void direction_fields(struct fields *fields, const struct kernel *kernel,
                figure_per_warp(kernel, kernel->counted, direction->dram_sectors));
 }
 
+static const struct launch_sums *source_of(const struct kernel *kernel, enum figure figure) {
+    if (figure == DURATION_NS)
+        return kernel->timed;
+    return figure >= LOAD_REQUESTS && figure <= STORE_SECTORS ? kernel->shown : kernel->counted;
+}
+
 static void kernel_fields(struct fields *fields, const struct kernel *kernel) {
     int64_t measured = kernel->shown->by_status[STATUS_MEASURED];
     identity_fields(fields, kernel);
-    field_text(fields, "mode", mode_names[kernel->shown - kernel->recorded->modes]);
+    field_text(fields, "mode", mode_names[mode_of(kernel, kernel->shown)]);
     field_count(fields, "launches", kernel->shown->launches);
     field_count(fields, "measured_launches", measured);
-    field_count(fields, "counted_launches", measured_launches(kernel->counted));
+    field_count(fields, "counted_launches", counted_launches(kernel->counted));
     field_count(fields, "warps",
                 kernel->recorded->is_graph || !measured
                     ? UNKNOWN
@@ -68,13 +75,10 @@ static void kernel_fields(struct fields *fields, const struct kernel *kernel) {
     field_text(fields, "requests_source", kernel->shown->requests_source);
     for (size_t i = 0; i < COUNT_OF(summed_figures); i++) {
         enum figure figure = summed_figures[i];
-        bool at_l1 = figure >= LOAD_REQUESTS && figure <= STORE_SECTORS;
-        field_count(fields, figure_names[figure],
-                    figure_sum(at_l1 ? kernel->shown : kernel->counted, figure));
+        field_count(fields, figure_names[figure], figure_sum(source_of(kernel, figure), figure));
     }
     field_real(fields, "median_duration_ns", kernel->durations.median);
-    field_count(fields, "inflated_durations",
-                kernel->counted ? kernel->counted->inflated : UNKNOWN);
+    field_count(fields, "inflated_durations", kernel->timed ? kernel->timed->inflated : UNKNOWN);
     direction_fields(fields, kernel, OP_LOAD);
     direction_fields(fields, kernel, OP_STORE);
     field_real(fields, "efficiency", space_efficiency(kernel, SPACE_GLOBAL));
@@ -103,6 +107,11 @@ static void later_fields(struct fields *fields, const struct kernel *kernel) {
     field_text(fields, "origin_file", origin->file);
     field_count(fields, "origin_line", origin->file ? (int64_t)origin->line : UNKNOWN);
     field_text(fields, "operator", origin->operator_name);
+    field_text(fields, "predicted_from", isnan(speedup) ? NULL : basis_names[account->basis]);
+    field_count(fields, "timed_launches", kernel->timed ? kernel->timed->known[DURATION_NS] : 0);
+    field_count(fields, "l1_other_sectors", figure_sum(kernel->counted, L1_OTHER_SECTORS));
+    field_real(fields, "l1_other_sectors_per_warp",
+               figure_per_warp(kernel, kernel->counted, L1_OTHER_SECTORS));
 }
 
 void put_origin(struct json *json, const struct launch_origin *origin) {
@@ -283,12 +292,55 @@ static void put_line(struct json *json, const struct source_line *line) {
     json_close(json, '}');
 }
 
+static void put_transfers(struct json *json, const struct recording *recording) {
+    const struct transfer_sums all = all_transfers(recording);
+    json_real(json, "transfer_time_ns", recording->has_transfers ? transfer_time_ns(&all) : NAN);
+    if (!recording->has_transfers) {
+        json_text(json, "transfers", NULL);
+        return;
+    }
+    json_open(json, "transfers", '[');
+    EACH_ITEM (sums, recording->transfers) {
+        json_open(json, NULL, '{');
+        json_text(json, "kind", sums->kind);
+        json_text(json, "direction", sums->direction);
+        json_count(json, "count", sums->count);
+        json_count(json, "bytes", sums->bytes);
+        json_real(json, "duration_ns", transfer_time_ns(sums));
+        json_real(json, "gigabytes_per_s", transfer_gigabytes_per_s(sums));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_joint_traffic(struct json *json, const struct recording *recording) {
+    static const enum figure figures[] = {DURATION_NS,       LOAD_SECTORS,      STORE_SECTORS,
+                                          L1_OTHER_SECTORS,  L2_READ_SECTORS,   L2_WRITE_SECTORS,
+                                          DRAM_READ_SECTORS, DRAM_WRITE_SECTORS};
+    if (!recording->joint.stretches || picks_kernels(recording)) {
+        json_text(json, "joint_traffic", NULL);
+        return;
+    }
+    json_open(json, "joint_traffic", '{');
+    json_count(json, "stretches", recording->joint.stretches);
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        json_count(json, figure_names[figures[i]], recording->joint.sums[figures[i]]);
+    json_close(json, '}');
+}
+
+void put_other_work(struct json *json, const struct profile *profile) {
+    json_real(json, "busy_time_ns", profile->busy_ns);
+    put_transfers(json, profile->recording);
+    put_joint_traffic(json, profile->recording);
+}
+
 void put_recording(struct json *json, const struct profile *profile) {
     const struct recording *recording = profile->recording;
     findings found = findings_of(profile);
     json_count(json, "recording_id", recording->id);
     json_text(json, "command", recording->command);
     json_real(json, "gpu_time_ns", round(profile->time_ns));
+    put_other_work(json, profile);
     table_as_json(json, "runs", &recording->run_table);
     json_open(json, "findings", '[');
     EACH_ITEM (finding, found) {

@@ -14,6 +14,9 @@ void put_identity(struct json *json, const struct kernel *kernel);
 void put_prediction(struct json *json, const struct gain *gain); /* may be NULL */
 void put_site(struct json *json, const struct site *site);
 
+/* The busy time, the transfers and the joint traffic, as members of an open object. */
+void put_other_work(struct json *json, const struct profile *profile);
+
 void write_report_json(FILE *out, const struct profile *profile, const struct advice *advice,
                        struct row_stream *launches);
 void write_report_csv(FILE *out, const struct profile *profile);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "common/map.h"
+#include "tools/analysis/figures.h"
 #include "tools/analysis/samples.h"
 #include "tools/render/picture.h"
 #include "tools/render/terminal.h"
@@ -173,12 +174,15 @@ static void print_lines(FILE *out, const struct profile *profile, const line_lis
 static void print_counted(FILE *out, const struct profile *profile, size_t top) {
     size_t shown = 0;
     EACH_ITEM (kernel, profile->kernels)
-        if ((*kernel)->counted && (!top || shown++ < top))
+        if (is_measured(*kernel) && (!top || shown++ < top))
             print_kernel(out, *kernel);
     fputc('\n', out);
-    text_paragraph(out, "", 0,
-                   "Counters give averages, and ~ marks an estimate. To see which lanes hit which "
-                   "sectors, and why, trace the worst kernel:");
+    text_paragraph(
+        out, "", 0,
+        format("%sTo see which lanes hit which sectors, and why, trace the worst kernel:",
+               profile->counting == MODE_FAST
+                   ? ""
+                   : "Counters give averages, and ~ marks an estimate. "));
     fputs("  ", out);
     text_put(out, trace_command(profile, profile->kernels.items[0]));
     fputc('\n', out);

@@ -25,8 +25,12 @@ enum column {
     GLOBAL,
     SHARED,
     LOCAL,
-    PER_LOAD, /* this and the next are the ones to go */
+    PER_LOAD, /* from here on are the ones to go */
     PER_STORE,
+    L1_LOADS,
+    L1_STORES,
+    L1_OTHER,
+    AT_L2,
     COLUMNS
 };
 
@@ -36,9 +40,9 @@ struct table_row {
 
 static const struct table_row headings[] = {
     {{"", "", "", "median", "time", "DRAM", "limited", "would", "global", "shared", "local",
-      "sectors", "sectors"}},
+      "sectors", "sectors", "L1 load", "L1 store", "other L1", "L2"}},
     {{"kernel", "block", "launches", "time", "share", "GB/s", "by", "save", "waste", "waste",
-      "waste", "a load", "a store"}},
+      "waste", "a load", "a store", "sectors", "sectors", "sectors", "sectors"}},
 };
 
 static struct table_row row_of(const struct kernel *kernel) {
@@ -46,6 +50,7 @@ static struct table_row row_of(const struct kernel *kernel) {
     const char *source = kernel->shown->requests_source;
     const char *limiter = limiter_names[account->limiter];
     const char *block = text_clipped(size_text(kernel->recorded->shape.block), BLOCK_WIDTH);
+    const struct launch_sums *fast = fast_counts(kernel);
     return (struct table_row){{
         [NAME] = kernel->recorded->name,
         [BLOCK] = kernel->recorded->is_graph ? "-" : block,
@@ -60,6 +65,11 @@ static struct table_row row_of(const struct kernel *kernel) {
         [LOCAL] = space_waste_text(kernel, SPACE_LOCAL),
         [PER_LOAD] = marked_estimate(source, kernel_sectors_per_request(kernel, OP_LOAD)),
         [PER_STORE] = marked_estimate(source, kernel_sectors_per_request(kernel, OP_STORE)),
+        [L1_LOADS] = brief_number(figure_mean(fast, LOAD_SECTORS)),
+        [L1_STORES] = brief_number(figure_mean(fast, STORE_SECTORS)),
+        [L1_OTHER] = brief_number(figure_mean(fast, L1_OTHER_SECTORS)),
+        [AT_L2] =
+            brief_number(figure_mean(fast, L2_READ_SECTORS) + figure_mean(fast, L2_WRITE_SECTORS)),
     }};
 }
 
@@ -83,7 +93,8 @@ static void fit_widths(const struct table_row *rows, size_t count, int widths[CO
     }
     if (room_for_names(widths) < MIN(widths[NAME], 2 * LEAST_NAME_WIDTH) && widths[GLOBAL] &&
         widths[MEDIAN])
-        widths[PER_LOAD] = widths[PER_STORE] = 0;
+        for (enum column column = PER_LOAD; column < COLUMNS; column++)
+            widths[column] = 0;
     if (room_for_names(widths) < MIN(widths[NAME], LEAST_NAME_WIDTH))
         widths[BLOCK] = 0;
     widths[NAME] = MIN(widths[NAME], room_for_names(widths));

@@ -11,9 +11,11 @@
 #include "tools/wording/findings.h"
 #include "tools/wording/kernel.h"
 #include "tools/wording/time.h"
+#include "tools/wording/transfers.h"
 
 #define WORST_LINES 3
 #define TOP_CHANGES 5
+#define LEVEL_COLUMNS 6
 
 void print_findings(FILE *out, const struct profile *profile) {
     findings found = findings_of(profile);
@@ -50,8 +52,27 @@ const char *marked_duration(double nanoseconds, bool inflated) {
     return format("%s%s", duration_text(nanoseconds), inflated && !isnan(nanoseconds) ? "*" : "");
 }
 
+/* The columns for requests are left out in a mode that has none. */
+static void print_level(FILE *out, const struct kernel *kernel,
+                        const char *const cells[LEVEL_COLUMNS]) {
+    static const int widths[LEVEL_COLUMNS] = {8, 4, -18, -14, -12, -12};
+    static const int without_requests[] = {8, 4, -18, -12};
+    if (kernel->shown->requests_source)
+        text_row(out, widths, cells, LEVEL_COLUMNS);
+    else
+        TEXT_ROW(out, without_requests, cells[0], cells[1], cells[2], cells[4]);
+}
+
+static void print_other_sectors(FILE *out, const struct kernel *kernel) {
+    const struct launch_sums *counted = kernel->counted;
+    if (figure_sum(counted, L1_OTHER_SECTORS) > 0)
+        print_level(out, kernel,
+                    (const char *[]){
+                        "  other", "L1", ratio_text(figure_mean(counted, L1_OTHER_SECTORS)), "-",
+                        ratio_text(figure_per_warp(kernel, counted, L1_OTHER_SECTORS)), "-"});
+}
+
 static void print_levels(FILE *out, const struct kernel *kernel, enum op op) {
-    static const int widths[] = {8, 4, -18, -14, -12, -12};
     const struct direction *direction = &directions[op];
     const struct launch_sums *counted = kernel->counted;
     const char *source = kernel->shown->requests_source;
@@ -70,15 +91,18 @@ static void print_levels(FILE *out, const struct kernel *kernel, enum op op) {
     if (figure_sum(kernel->shown, direction->sectors) <= 0 &&
         !(figure_mean(counted, direction->l2_sectors) > NOISE_SECTORS))
         return;
-    TEXT_ROW(out, widths, format("  %ss", op_names[op]), "", "sectors a launch", "per request",
-             "per warp", "requests");
+    print_level(out, kernel,
+                (const char *[]){format("  %ss", op_names[op]), "", "sectors a launch",
+                                 "per request", "per warp", "requests"});
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
         double mean = figure_mean(levels[i].sums, levels[i].figure);
         if (!isnan(mean))
-            TEXT_ROW(out, widths, "", levels[i].name, ratio_text(mean),
-                     marked_estimate(source, level_per_request(kernel, op, mean)),
-                     ratio_text(figure_per_warp(kernel, levels[i].sums, levels[i].figure)),
-                     levels[i].requests);
+            print_level(out, kernel,
+                        (const char *[]){
+                            "", levels[i].name, ratio_text(mean),
+                            marked_estimate(source, level_per_request(kernel, op, mean)),
+                            ratio_text(figure_per_warp(kernel, levels[i].sums, levels[i].figure)),
+                            levels[i].requests});
     }
 }
 
@@ -119,6 +143,7 @@ void print_kernel(FILE *out, const struct kernel *kernel) {
                               counted(warps_in(&kernel->recorded->shape), "warp")));
     print_levels(out, kernel, OP_LOAD);
     print_levels(out, kernel, OP_STORE);
+    print_other_sectors(out, kernel);
     EACH_ITEM (metric, kernel->metrics)
         if (metric->requested || metric->sum != 0)
             text_paragraph(out, "", 2,
@@ -134,10 +159,14 @@ static void print_legend(FILE *out, const struct profile *profile, size_t shown,
     const struct recording *recording = profile->recording;
     bool inflated = false;
     bool estimated = false;
+    bool fast = false;
+    bool other = false;
     for (size_t i = 0; i < shown; i++) {
         const struct kernel *kernel = profile->kernels.items[i];
         inflated |= is_inflated(kernel);
         estimated |= kernel->shown == &kernel->recorded->modes[MODE_COUNTERS] && kernel->counted;
+        fast |= fast_counts(kernel) != NULL;
+        other |= figure_sum(fast_counts(kernel), L1_OTHER_SECTORS) != UNKNOWN;
     }
     fputc('\n', out);
     if (in_full)
@@ -145,6 +174,9 @@ static void print_legend(FILE *out, const struct profile *profile, size_t shown,
                        "Sectors are not requests. A request is one warp running one load or store; "
                        "it moves every 32-byte sector that its lanes touch, which follows from the "
                        "block's shape. Full warps of 4-byte lanes need 4.");
+    if (fast && !in_full)
+        text_paragraph(out, "", 0,
+                       format("Sectors are a launch's. %s", other ? other_meaning : ""));
     if (estimated)
         text_paragraph(out, "~", 2, estimate_meaning);
     if (inflated)
@@ -162,8 +194,24 @@ static void print_top_changes(FILE *out, const struct advice *advice) {
     fputc('\n', out);
     text_heading(out, advice_headline(advice));
     print_change_table(out, advice, 0, MIN(advice->worthwhile, TOP_CHANGES));
+    if (advice->paying && rough_text(advice->basis))
+        text_paragraph(out, "", 0, rough_text(advice->basis));
     if (advice->uncalibrated)
         text_paragraph(out, "", 0, uncalibrated_text(advice->uncalibrated));
+    if (overlap_text(advice->profile))
+        text_paragraph(out, "", 0, overlap_text(advice->profile));
+}
+
+static void print_transfers(FILE *out, const struct recording *recording) {
+    static const int widths[TRANSFER_CELLS] = {20, -11, -9, -9, -7};
+    if (!recording->transfers.count)
+        return;
+    fputc('\n', out);
+    text_row(out, widths, transfer_headings.cells, TRANSFER_CELLS);
+    EACH_ITEM (sums, recording->transfers) {
+        const struct transfer_row row = transfer_row(sums);
+        text_row(out, widths, row.cells, TRANSFER_CELLS);
+    }
 }
 
 void print_report(FILE *out, const struct profile *profile, const struct advice *advice,
@@ -173,45 +221,17 @@ void print_report(FILE *out, const struct profile *profile, const struct advice 
     if (profile->recording->measured)
         print_top_changes(out, advice);
     print_findings(out, profile);
-    if (!profile->recording->measured)
+    if (!profile->recording->measured) {
+        print_transfers(out, profile->recording);
         return;
+    }
     fputc('\n', out);
     text_heading(out,
                  style->order ? format("Kernels, by %s", style->order) : "Kernels, worst first");
     print_kernel_table(out, profile, shown);
+    print_transfers(out, profile->recording);
     for (size_t i = 0; style->in_full && i < shown; i++)
-        if (profile->kernels.items[i]->counted || profile->kernels.items[i]->traced)
+        if (is_measured(profile->kernels.items[i]))
             print_kernel(out, profile->kernels.items[i]);
     print_legend(out, profile, shown, style->in_full);
-}
-
-static const int launch_widths[] = {-7, 26, 10, -9, -13, -7, -13, -7};
-
-void print_launch_heading(FILE *out, const struct run *run) {
-    fputc('\n', out);
-    text_heading(out, format("Process %" PRId64 ", %s mode%s", run->pid, mode_names[run->mode],
-                             run->mode == MODE_COUNTERS ? " (~ marks estimated requests)" : ""));
-    TEXT_ROW(out, launch_widths, "seq", "kernel", "block", "time", "load sectors", "/req",
-             "store sectors", "/req");
-}
-
-void print_launch(void *out, const struct listed_launch *launch) {
-    static const int unmeasured[] = {-7, 26, 10, 0};
-    const char *source = launch->estimated ? "estimated" : NULL;
-    const char *seq = format("%" PRId64, launch->seq);
-    const char *name = short_name(launch->kernel, 26);
-    const char *block = launch->is_graph ? "-" : text_clipped(size_text(launch->block), 10);
-    if (launch->reason) {
-        TEXT_ROW(out, unmeasured, seq, name, block,
-                 format("%s: %s", launch->status, launch->reason));
-        return;
-    }
-    TEXT_ROW(out, launch_widths, seq, name, block,
-             marked_duration(ratio(launch->duration_ns, 1), launch->inflated),
-             count_text(launch->sectors[OP_LOAD]),
-             marked_estimate(
-                 source, sectors_per_request(launch->sectors[OP_LOAD], launch->requests[OP_LOAD])),
-             count_text(launch->sectors[OP_STORE]),
-             marked_estimate(source, sectors_per_request(launch->sectors[OP_STORE],
-                                                         launch->requests[OP_STORE])));
 }

@@ -26,8 +26,10 @@ void print_report(FILE *out, const struct profile *profile, const struct advice 
 void print_kernel_table(FILE *out, const struct profile *profile, size_t shown);
 void print_kernel(FILE *out, const struct kernel *kernel);
 
-void print_launch_heading(FILE *out, const struct run *run);
-void print_launch(void *out, const struct listed_launch *launch);
+/* Gives the function that prints each of the run's launches under that heading. */
+typedef void launch_printer(void *out, const struct listed_launch *launch);
+launch_printer *print_launch_heading(FILE *out, const struct recording *recording,
+                                     const struct run *run);
 
 /* `top` limits the kernels that only get a remark. */
 void print_explanation(FILE *out, const struct profile *profile, const line_list *lines,

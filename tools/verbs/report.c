@@ -1,3 +1,4 @@
+#include "tools/analysis/figures.h"
 #include "tools/analysis/ranking.h"
 #include "tools/render/document.h"
 #include "tools/render/page/page.h"
@@ -14,15 +15,15 @@ static const char *const order_names[ORDER_COUNT] = {
 static bool is_small(const struct profile *profile) {
     size_t measured = 0;
     EACH_ITEM (kernel, profile->kernels)
-        measured += (*kernel)->counted || (*kernel)->traced;
+        measured += is_measured(*kernel);
     return measured <= FEW_KERNELS;
 }
 
 static void print_launches(FILE *out, const struct profile *profile) {
     print_opening(out, profile);
     EACH_ITEM (run, profile->recording->runs) {
-        print_launch_heading(out, run);
-        list_launches(profile->recording, run, print_launch, out);
+        launch_printer *print = print_launch_heading(out, profile->recording, run);
+        list_launches(profile->recording, run, print, out);
     }
 }
 

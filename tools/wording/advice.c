@@ -6,11 +6,13 @@
 #include "common/command.h"
 #include "common/map.h"
 #include "tools/analysis/figures.h"
+#include "tools/analysis/totals.h"
 #include "tools/wording/access.h"
 #include "tools/wording/kernel.h"
 #include "tools/wording/layout.h"
 #include "tools/wording/origins.h"
 #include "tools/wording/time.h"
+#include "tools/wording/transfers.h"
 
 #define NAME_WIDTH 48
 #define MOST_NAMED 2        /* kernels, in a remark */
@@ -115,8 +117,10 @@ static const char *change_gain_text(const struct advice *advice,
         return untimed_gain_text(change);
     const char *text = gain_speedup_text(first->kernel, first->gain);
     if (change->served.count > 1 && !first->gain->prediction.is_range)
-        text = speedup_text(&(struct time_prediction){.speedup = change->speedup,
-                                                      .pays = change->worth == WORTH_PAYS});
+        text =
+            speedup_text(&(struct time_prediction){.speedup = change->speedup,
+                                                   .pays = change->worth == WORTH_PAYS,
+                                                   .is_rough = first->gain->prediction.is_rough});
     if (change->worth != WORTH_PAYS)
         return text;
     return format("%s %s %s, %s of GPU time.", text,
@@ -215,8 +219,9 @@ struct worded_change word_change(const struct advice *advice, const struct advis
 static const char *conclusion_text(const struct advice *advice) {
     const int64_t untimed = (int64_t)(advice->worthwhile - advice->paying);
     const char *paying =
-        format("%s would save about %s (%s).", counted((int64_t)advice->paying, "change"),
-               saving_text(advice->saving_ns), share_text(advice, advice->saving_ns));
+        format("%s would save about %s (%s%s).", counted((int64_t)advice->paying, "change"),
+               saving_text(advice->saving_ns), share_text(advice, advice->saving_ns),
+               all_transfers(advice->profile->recording).timed ? " of the launches' time" : "");
     if (advice->paying && untimed)
         return format("%s Another %s may pay.", paying, count_text(untimed));
     if (advice->paying)
@@ -228,6 +233,17 @@ static const char *conclusion_text(const struct advice *advice) {
     return "No change that would pay was found.";
 }
 
+/* What the GPU time leaves out. */
+static const char *beside_text(const struct recording *recording) {
+    const struct transfer_sums transfers = all_transfers(recording);
+    if (picks_kernels(recording))
+        return ", counting only the chosen kernels";
+    if (!transfers.timed)
+        return "";
+    return format(", plus %s in %s", duration_text(transfer_time_ns(&transfers)),
+                  counted(transfers.count, "transfer"));
+}
+
 const char *advice_headline(const struct advice *advice) {
     const struct recording *recording = advice->profile->recording;
     if (!recording->measured)
@@ -235,11 +251,9 @@ const char *advice_headline(const struct advice *advice) {
     if (isnan(advice->profile->time_ns))
         return format("%s traced, and none timed. %s", counted(recording->measured, "launch"),
                       conclusion_text(advice));
-    const struct kernel_filter *filter = &recording->selection->filter;
     return format("GPU time %s%s in %s%s. %s", advice->sampled ? "about " : "",
                   duration_text(advice->profile->time_ns),
-                  counted(advice->timed_launches, "launch"),
-                  filter->wanted || filter->excluded ? ", counting only the chosen kernels" : "",
+                  counted(advice->timed_launches, "launch"), beside_text(recording),
                   conclusion_text(advice));
 }
 
@@ -357,7 +371,7 @@ static const char *standing_text(const struct advice *advice, enum standing stan
         return format("%s, with no trace.", what);
     case STANDING_GRAPH:
         return format("%s of GPU time is in graphs, which are timed whole, so changes to their "
-                      "kernels have no time. --mode exact,lanes times each node.",
+                      "kernels have no time. --mode fast,lanes times each node.",
                       share_text(advice, advice->parts[standing].time_ns));
     case STANDING_TENSOR_MAPS:
         return format("%s, whose tensor-map TMA copies cannot be traced.", what);
@@ -401,7 +415,7 @@ static void add_unmeasured(labelled_list *list, const struct profile *profile) {
     kernel_set kernels = {0};
     int64_t launches = 0;
     EACH_ITEM (kernel, profile->kernels) {
-        if ((*kernel)->counted || (*kernel)->traced || !launches_run((*kernel)->shown))
+        if ((*kernel)->timed || (*kernel)->traced || !launches_run((*kernel)->shown))
             continue;
         *APPEND(kernels) = *kernel;
         launches += launches_run((*kernel)->shown);
@@ -437,12 +451,16 @@ static void add_caveats(labelled_list *list, const struct advice *advice) {
     if (recording->measured && isnan(advice->profile->time_ns))
         add_note(list,
                  "Without durations, changes are ranked by the traffic that they save, and some "
-                 "may gain no time. Durations need the GPU's counters: see `sectorlens doctor`.");
+                 "may gain no time. `--mode fast,lanes` records durations, and needs no counters.");
+    if (overlap_text(advice->profile))
+        add_note(list, overlap_text(advice->profile));
     if (advice->inflated_share > INFLATED_SHARE)
         add_note(list,
                  format("%s of GPU time is in launches that read 7 µs or more too long, as they do "
                         "around graphs and filters, so brief kernels may gain more than is said.",
                         percent_text(advice->inflated_share)));
+    if (rough_text(advice->basis))
+        add_note(list, rough_text(advice->basis));
     if (advice->uncalibrated)
         add_note(list, uncalibrated_text(advice->uncalibrated));
 }

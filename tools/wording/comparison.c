@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "tools/analysis/figures.h"
+#include "tools/analysis/totals.h"
 #include "tools/wording/findings.h"
 #include "tools/wording/kernel.h"
 #include "tools/wording/time.h"
+#include "tools/wording/transfers.h"
 
 const char *const change_names[CHANGE_COUNT] = {"worse",    "better", "same",
                                                 "unjudged", "added",  "removed"};
@@ -32,6 +34,9 @@ static const char *const measure_names[MEASURE_COUNT] = {
     [MEASURE_ATOMICS] = "global atomics a launch",
     [MEASURE_ATOMIC_SECTORS] = "atomics' sectors a launch",
     [MEASURE_L2_SURPLUS] = "L2 sectors beyond global loads and stores",
+    [MEASURE_ALL_SECTORS] = "L1 sectors of all kinds a launch",
+    [MEASURE_LOAD_SECTORS] = "L1 load sectors a launch",
+    [MEASURE_OTHER_SECTORS] = "other L1 sectors a launch",
     [MEASURE_LAUNCHES] = "launches"};
 
 const char *measure_text(const struct kernel *old, const struct kernel *new, enum measure measure) {
@@ -61,6 +66,38 @@ static void add_total(labelled_list *rows, const char *label, double old, double
         add_row(rows, label, step_text(ratio_text(old), ratio_text(new)));
 }
 
+static const char *transfer_step_text(const struct comparison *comparison,
+                                      const struct transfer_sums *like) {
+    const struct recording *const sides[] = {comparison->old->recording,
+                                             comparison->new->recording};
+    const char *steps[TRANSFER_CELLS];
+    struct transfer_row rows[2];
+    for (size_t side = 0; side < COUNT_OF(sides); side++) {
+        const struct transfer_sums sums = transfers_like(sides[side], like);
+        rows[side] = (struct transfer_row){{"-", "-", "-", "-", "-"}};
+        if (sides[side]->has_transfers)
+            rows[side] = transfer_row(&sums);
+    }
+    for (enum transfer_cell cell = TRANSFER_COUNT; cell < TRANSFER_CELLS; cell++)
+        steps[cell] = step_text(rows[0].cells[cell], rows[1].cells[cell]);
+    return format("%s; count %s; %s; %s GB/s", steps[TRANSFER_TIME], steps[TRANSFER_COUNT],
+                  steps[TRANSFER_BYTES], steps[TRANSFER_RATE]);
+}
+
+/* The kernels' time stands before these, and the busy time is that of all together. */
+static void add_transfers(labelled_list *rows, const struct comparison *comparison) {
+    const struct profile *old = comparison->old;
+    const struct profile *new = comparison->new;
+    const size_t before = rows->count;
+    EACH_ITEM (sums, old->recording->transfers)
+        add_row(rows, transfer_name(sums), transfer_step_text(comparison, sums));
+    EACH_ITEM (sums, new->recording->transfers)
+        if (!transfers_like(old->recording, sums).count)
+            add_row(rows, transfer_name(sums), transfer_step_text(comparison, sums));
+    if (rows->count > before || overlaps(old) || overlaps(new))
+        add_row(rows, "GPU busy, in all", time_step_text(old->busy_ns, new->busy_ns, false));
+}
+
 labelled_list comparison_totals(const struct comparison *comparison) {
     static const char *const labels[MEASURE_COUNT] = {[MEASURE_GLOBAL_SECTORS] = "L1 sectors",
                                                       [MEASURE_SHARED_WAVEFRONTS] =
@@ -73,22 +110,28 @@ labelled_list comparison_totals(const struct comparison *comparison) {
     bool differs = false;
     bool one_sided = false;
     EACH_ITEM (pair, comparison->pairs) {
-        differs |= pair->time < CHANGE_SAME || pair->whole.change != CHANGE_SAME;
+        differs |= has_changed(pair);
         one_sided |= is_one_sided(pair);
     }
     if (old->time_ns > 0 || new->time_ns > 0)
         add_row(&rows, "GPU time",
                 time_step_text(old->time_ns, new->time_ns, differs && !one_sided));
+    add_transfers(&rows, comparison);
     add_total(&rows, "Launches", old->launches, new->launches);
+    if (isnan(old->traffic[MEASURE_GLOBAL_SECTORS] + new->traffic[MEASURE_GLOBAL_SECTORS]) &&
+        !isnan(fmax(old->other_sectors, new->other_sectors))) {
+        add_total(&rows, "L1 load sectors", old->load_sectors, new->load_sectors);
+        add_total(&rows, "Other L1 sectors", old->other_sectors, new->other_sectors);
+    }
     for (enum measure measure = MEASURE_GLOBAL_SECTORS; measure <= MEASURE_ATOMICS; measure++)
         add_total(&rows, labels[measure], old->traffic[measure], new->traffic[measure]);
     add_total(&rows, "DRAM sectors", old->dram_sectors, new->dram_sectors);
     return rows;
 }
 
-/* A kernel whose traffic is the same goes by its time. */
+/* A kernel whose traffic is the same, or unknown, goes by its time. */
 const char *pair_label(const struct kernel_pair *pair) {
-    if (pair->whole.change != CHANGE_SAME || pair->time >= CHANGE_SAME)
+    if ((pair->whole.change != CHANGE_SAME && !is_only_timed(pair)) || pair->time >= CHANGE_SAME)
         return change_names[pair->whole.change];
     return pair->time == CHANGE_WORSE ? "slower" : "faster";
 }
@@ -99,6 +142,10 @@ static bool is_worth_showing(const struct kernel_pair *pair, const struct kernel
     bool known = !isnan(measure_of(old, measure)) || !isnan(measure_of(new, measure));
     if (measure == MEASURE_GLOBAL_SECTORS || measure == MEASURE_GLOBAL_EFFICIENCY)
         return known;
+    if (measure == MEASURE_LOAD_SECTORS || measure == MEASURE_OTHER_SECTORS)
+        return known && isnan(sectors_per_launch(old) + sectors_per_launch(new)) &&
+               !isnan(fmax(measure_of(old, MEASURE_OTHER_SECTORS),
+                           measure_of(new, MEASURE_OTHER_SECTORS)));
     if (pair->whole.change < CHANGE_SAME &&
         (pair->whole.measure == measure || pair->work.measure == measure))
         return true;
@@ -108,20 +155,28 @@ static bool is_worth_showing(const struct kernel_pair *pair, const struct kernel
 }
 
 const char *pair_text(const struct kernel_pair *pair) {
-    static const enum measure order[] = {
-        MEASURE_LAUNCHES,          MEASURE_GLOBAL_SECTORS,    MEASURE_SECTORS_PER_REQUEST,
-        MEASURE_GLOBAL_EFFICIENCY, MEASURE_SHARED_WAVEFRONTS, MEASURE_SHARED_EFFICIENCY,
-        MEASURE_LOCAL_SECTORS,     MEASURE_LOCAL_EFFICIENCY,  MEASURE_ATOMICS,
-        MEASURE_ATOMIC_SECTORS,    MEASURE_L2_SURPLUS};
+    static const enum measure order[] = {MEASURE_LAUNCHES,
+                                         MEASURE_GLOBAL_SECTORS,
+                                         MEASURE_LOAD_SECTORS,
+                                         MEASURE_OTHER_SECTORS,
+                                         MEASURE_SECTORS_PER_REQUEST,
+                                         MEASURE_GLOBAL_EFFICIENCY,
+                                         MEASURE_SHARED_WAVEFRONTS,
+                                         MEASURE_SHARED_EFFICIENCY,
+                                         MEASURE_LOCAL_SECTORS,
+                                         MEASURE_LOCAL_EFFICIENCY,
+                                         MEASURE_ATOMICS,
+                                         MEASURE_ATOMIC_SECTORS,
+                                         MEASURE_L2_SURPLUS};
     const struct kernel *old = oldest_of(pair);
     const struct kernel *new = newest_of(pair);
     struct sentences parts = {0};
     assert(old); /* a pair has at least one side */
-    if (old->counted || new->counted)
+    if (old->timed || new->timed)
         SAY(&parts, "median time %s",
             time_step_text(old->durations.median, new->durations.median,
                            pair->time < CHANGE_SAME && !pair->batched));
-    if (old->counted && new->counted && launches_run(old->counted) != launches_run(new->counted))
+    if (old->timed && new->timed && launches_run(old->timed) != launches_run(new->timed))
         SAY(&parts, "in all %s", time_step_text(old->time_ns, new->time_ns, true));
     if (old == new)
         *APPEND(parts) = counted(launches_run(new->shown), "launch");
@@ -148,8 +203,9 @@ const char *outcome_of_fix_text(const struct kernel_pair *pair) {
     if (time->together.is_range && time->together.most > PAYING_SPEEDUP * time->together.least)
         predicted = format("%s (%s to %s)", predicted, factor_text(time->together.least),
                            factor_text(time->together.most));
-    return format("speed-up %s measured, %s predicted for %s", factor_text(measured_speedup(pair)),
-                  predicted, joined(&kinds, ", ", " and "));
+    return format("speed-up %s measured, %s %spredicted for %s",
+                  factor_text(measured_speedup(pair)), predicted,
+                  time->together.is_rough ? "roughly " : "", joined(&kinds, ", ", " and "));
 }
 
 /* "192 -> 96 sectors". */
@@ -199,6 +255,9 @@ struct sentences comparison_warnings(const struct comparison *comparison) {
     if (one_sided)
         SAY(&warnings, "Only one of the recordings measured %s, so the totals do not compare.",
             counted(one_sided, "kernel"));
+    if (overlaps(comparison->old) || overlaps(comparison->new))
+        SAY(&warnings, "Work overlapped. Each time is a sum of durations, but for the time that "
+                       "the GPU was busy.");
     add_gaps(&warnings, "Old recording", comparison->old);
     add_gaps(&warnings, "New recording", comparison->new);
     return warnings;
@@ -206,13 +265,20 @@ struct sentences comparison_warnings(const struct comparison *comparison) {
 
 const char *change_counts_text(const struct comparison *comparison) {
     size_t counts[CHANGE_COUNT] = {0};
+    size_t times[CHANGE_COUNT] = {0};
     struct sentences parts = {0};
-    EACH_ITEM (pair, comparison->pairs)
+    EACH_ITEM (pair, comparison->pairs) {
         counts[pair->whole.change]++;
+        times[pair->time] += is_only_timed(pair);
+    }
     for (int change = 0; change < CHANGE_COUNT; change++)
         if (counts[change] || change <= CHANGE_SAME)
             SAY(&parts, "%zu %s", counts[change], change_names[change]);
-    return format("Kernels: %s.", joined(&parts, ", ", ", "));
+    const char *text = format("Kernels: %s.", joined(&parts, ", ", ", "));
+    if (!times[CHANGE_WORSE] && !times[CHANGE_BETTER] && !times[CHANGE_SAME])
+        return text;
+    return format("%s Of those with only times to compare: %zu slower, %zu faster, %zu same.", text,
+                  times[CHANGE_WORSE], times[CHANGE_BETTER], times[CHANGE_SAME]);
 }
 
 static const char *slower_text(const char *what, double old_ns, double new_ns,
@@ -251,6 +317,9 @@ static const char *pair_remark_text(const struct remark *remark, const struct ke
     case REMARK_INCOMPARABLE:
         return "it cannot be compared with the baseline; record both with --mode lanes, on the "
                "same input";
+    case REMARK_PARTLY_COUNTED:
+        return "some of its launches have only a duration, so their traffic cannot be compared; "
+               "record both with --mode fast,lanes";
     case REMARK_UNPAIRED:
         return format("%s since the baseline", change_names[pair->whole.change]);
     default:
@@ -278,7 +347,7 @@ const char *remark_text(const struct ruling *ruling, const struct remark *remark
                "lanes";
     case REMARK_NEEDS_TIMES:
         return "--max-slowdown needs times in both recordings, and lanes mode has none: record "
-               "with --mode counters,lanes";
+               "with --mode fast,lanes";
     case REMARK_OTHER_GPU:
         return other_gpu_text(comparison);
     case REMARK_NO_MATCH:

@@ -6,6 +6,7 @@
 #include "tools/wording/names.h"
 #include "tools/wording/numbers.h"
 #include "tools/wording/reasons.h"
+#include "tools/wording/transfers.h"
 
 #define NAME_WIDTH 60
 
@@ -213,6 +214,11 @@ static const char *text_of(const struct recording *recording, const struct findi
         return format("Traced and counted sectors differ for %s and agree for %s.",
                       example_text(finding),
                       finding->agreeing ? counted(finding->agreeing, "other") : "no other");
+    case FINDING_JOINT:
+        return joint_text(recording, finding->count);
+    case FINDING_UNCOUNTED:
+        return format("%s %s only a duration, for want of the GPU's counters.",
+                      counted(finding->count, "launch"), finding->count == 1 ? "has" : "have");
     case FINDING_UNMATCHED:
         return unmatched_text(recording, finding->name);
     case FINDING_EMPTY:
@@ -234,6 +240,8 @@ struct worded_finding word_finding(const struct recording *recording,
                                         [FINDING_UNWRITTEN] = "unwritten",
                                         [FINDING_DIFFERENT_LAUNCHES] = "different_launches",
                                         [FINDING_SECTORS_DIFFER] = "sectors_differ",
+                                        [FINDING_JOINT] = "joint",
+                                        [FINDING_UNCOUNTED] = "uncounted",
                                         [FINDING_UNMATCHED] = "unmatched",
                                         [FINDING_EMPTY] = "empty"};
     struct worded_finding words = {.kind = kinds[finding->kind],
@@ -264,6 +272,8 @@ struct worded_finding word_finding(const struct recording *recording,
         words.reason = finding->event->code;
         break;
     case FINDING_UNWRITTEN:
+    case FINDING_JOINT:
+    case FINDING_UNCOUNTED:
     case FINDING_EMPTY:
         words.launches = finding->count;
         break;

@@ -16,6 +16,8 @@ const char estimate_meaning[] =
     "rests on requests estimated in one pass; --mode exact counts them. Sectors are measured.";
 const char inflated_meaning[] =
     "reads 7 µs or more too long, as times do around graphs and filters.";
+const char other_meaning[] = "L1's other sectors are those of stores, atomics, local memory and "
+                             "textures, which fast mode cannot tell apart on this GPU.";
 
 /* A full warp of distinct lanes needs as many sectors as each lane has bytes. */
 static const char *widths_text(double each) {
@@ -77,12 +79,12 @@ static void say_surplus(struct sentences *out, const struct kernel *kernel, enum
     SAY(out, "L2 saw more %s sectors than L1 counted for global %ss (%s against %s a launch): %s.",
         op == OP_LOAD ? "read" : "write", op_names[op],
         ratio_text(figure_mean(kernel->counted, directions[op].l2_sectors)),
-        ratio_text(figure_mean(kernel->counted, directions[op].sectors)), cause);
+        ratio_text(l1_sectors(kernel, op)), cause);
 }
 
 static void say_l2(struct sentences *out, const struct kernel *kernel, enum op op) {
     const struct direction *direction = &directions[op];
-    double l1 = figure_mean(kernel->counted, direction->sectors);
+    double l1 = l1_sectors(kernel, op);
     double l2 = figure_mean(kernel->counted, direction->l2_sectors);
     double each = ratio(figure_sum(kernel->counted, direction->l2_sectors),
                         figure_sum(kernel->counted, direction->l2_requests));
@@ -150,7 +152,7 @@ static void warn_of_blind_spots(struct sentences *out, const struct kernel *kern
             SAY(&evidence, "L2 %s %s a launch, where L1 counted %s for global %ss",
                 op == OP_LOAD ? "supplied" : "received",
                 amount_text(figure_mean(kernel->counted, directions[op].l2_sectors), "sector"),
-                ratio_text(figure_mean(kernel->counted, directions[op].sectors)), op_names[op]);
+                ratio_text(l1_sectors(kernel, op)), op_names[op]);
     if (spots.unseen_input)
         SAY(&evidence, "no global load was traced");
     if (evidence.count)
@@ -181,7 +183,7 @@ const char *kernel_time_text(const struct kernel *kernel) {
     const struct time_account *account = &kernel->time->account;
     if (isnan(kernel->time_ns))
         return NULL;
-    const int64_t launches = launches_run(kernel->counted);
+    const int64_t launches = launches_run(kernel->timed);
     const double median = kernel->durations.median;
     const double mean = kernel->time_ns / (double)launches;
     const char *each = fabs(mean - median) > UNEQUAL_TIMES * median
@@ -205,21 +207,35 @@ static const char *why_sectors_differ(const struct kernel *kernel) {
 }
 
 static void say_agreement(struct sentences *out, const struct kernel *kernel) {
+    const bool has_stores = figure_sum(kernel->counted, STORE_SECTORS) != UNKNOWN;
+    const char *what = has_stores ? "L1 sectors" : "L1 load sectors";
+    double traced = figure_mean(kernel->traced, LOAD_SECTORS);
+    double counts = figure_mean(kernel->counted, LOAD_SECTORS);
+    if (has_stores) {
+        traced += figure_mean(kernel->traced, STORE_SECTORS);
+        counts += figure_mean(kernel->counted, STORE_SECTORS);
+    }
     if (kernel->agreement == AGREE)
-        SAY(out, "Traced and counted L1 sectors agree in %s.",
+        SAY(out, "Traced and counted %s agree in %s.", what,
             kernel->compared == 1 ? "its one launch"
                                   : format("all %s", counted(kernel->compared, "launch")));
     else if (kernel->agreement == DISAGREE)
-        SAY(out, "Traced and counted L1 sectors differ in %s of %s (%s against %s a launch). %s",
-            count_text(kernel->differing), counted(kernel->compared, "launch"),
-            ratio_text(figure_mean(kernel->traced, LOAD_SECTORS) +
-                       figure_mean(kernel->traced, STORE_SECTORS)),
-            ratio_text(figure_mean(kernel->counted, LOAD_SECTORS) +
-                       figure_mean(kernel->counted, STORE_SECTORS)),
-            why_sectors_differ(kernel));
+        SAY(out, "Traced and counted %s differ in %s of %s (%s against %s a launch). %s", what,
+            count_text(kernel->differing), counted(kernel->compared, "launch"), ratio_text(traced),
+            ratio_text(counts), why_sectors_differ(kernel));
     else if (kernel->agreement == DIFFERENT_LAUNCHES)
         SAY(out, "The runs launched this kernel and shape a different number of times, so its "
                  "trace and its counters are not joined.");
+}
+
+static void say_what_was_counted(struct sentences *out, const struct kernel *kernel) {
+    const struct launch_sums *sums = kernel->counted;
+    if (sums && sums->only_timed)
+        SAY(out, "The counts are those of %s; the other %s only a duration.",
+            counted(counted_launches(sums), "launch"),
+            sums->only_timed == 1 ? "has" : format("%s have", count_text(sums->only_timed)));
+    if (figure_sum(sums, L1_OTHER_SECTORS) > 0)
+        *APPEND(*out) = other_meaning;
 }
 
 struct sentences kernel_narrative(const struct kernel *kernel) {
@@ -235,6 +251,7 @@ struct sentences kernel_narrative(const struct kernel *kernel) {
         !figure_sum(kernel->counted, STORE_SECTORS))
         SAY(&out, "L1 counted no global load or store. Atomics, textures and bulk copies are not "
                   "in these counters.");
+    say_what_was_counted(&out, kernel);
     say_agreement(&out, kernel);
     EACH_ITEM (warning, warnings)
         *APPEND(out) = *warning;
@@ -242,7 +259,8 @@ struct sentences kernel_narrative(const struct kernel *kernel) {
 }
 
 const char *trace_command(const struct profile *profile, const struct kernel *kernel) {
-    char start[4096] = "sectorlens record --mode counters,lanes";
+    char start[4096] = "sectorlens record --mode";
+    command_append(start, sizeof start, is_timed_fast(kernel) ? "fast,lanes" : "counters,lanes");
     if (!kernel->recorded->is_graph) {
         command_append(start, sizeof start, "-k");
         command_append(start, sizeof start, kernel->recorded->base_name);

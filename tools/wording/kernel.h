@@ -9,6 +9,9 @@
 /* What ~ before a figure means, and * after a time. */
 extern const char estimate_meaning[], inflated_meaning[];
 
+/* What L1's other sectors are. */
+extern const char other_meaning[];
+
 /* The GPU, the modes, and how many launches were measured. */
 const char *recording_summary(const struct recording *recording);
 

@@ -63,11 +63,15 @@ const char *line_check(const struct source_line *line) {
     double l1 = figure_mean(kernel->counted, directions[op].sectors);
     double traced = figure_mean(kernel->traced, directions[op].sectors);
     double reach = excess_reaching_l2(kernel, op);
+    const char *at_l2 = ratio_text(figure_mean(kernel->counted, directions[op].l2_sectors));
     const char *text = format("Counters, for all of the kernel's %ss: %s a launch, %s. L2 saw %s",
                               op_names[op], amount_text(l1, "L1 sector"),
                               l1 == traced ? "the same as traced"
                                            : format("where %s were traced", ratio_text(traced)),
-                              ratio_text(figure_mean(kernel->counted, directions[op].l2_sectors)));
+                              at_l2);
+    if (isnan(l1))
+        text = format("Counters, for all of the kernel's %ss: of %s a launch, L2 saw %s",
+                      op_names[op], amount_text(traced, "traced sector"), at_l2);
     if (isnan(reach))
         return format("%s.", text);
     if (reach >= 0.25)

@@ -31,14 +31,29 @@ const char *percent_text(double fraction) {
     return format("%.0f%%", fraction * 100);
 }
 
-const char *duration_text(double nanoseconds) {
-    static const char *const units[] = {"ns", "µs", "ms", "s"};
+/* Each unit is a thousand of the one before. */
+static const char *in_units(double value, const char *const *units, size_t count) {
     size_t unit = 0;
-    while (unit + 1 < COUNT_OF(units) && nanoseconds >= 999.5) {
-        nanoseconds /= 1000;
+    while (unit + 1 < count && value >= 999.5) {
+        value /= 1000;
         unit++;
     }
-    return isnan(nanoseconds) ? "-" : format("%s %s", ratio_text(nanoseconds), units[unit]);
+    return isnan(value) ? "-" : format("%s%s", ratio_text(value), units[unit]);
+}
+
+const char *duration_text(double nanoseconds) {
+    static const char *const units[] = {" ns", " µs", " ms", " s"};
+    return in_units(nanoseconds, units, COUNT_OF(units));
+}
+
+const char *memory_size_text(double bytes) {
+    static const char *const units[] = {" B", " kB", " MB", " GB", " TB"};
+    return in_units(bytes, units, COUNT_OF(units));
+}
+
+const char *brief_number(double value) {
+    static const char *const units[] = {"", "k", "M", "G", "T"};
+    return in_units(value, units, COUNT_OF(units));
 }
 
 /* "0x16" would read as hexadecimal. */

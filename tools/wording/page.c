@@ -37,10 +37,11 @@ struct next_step kernel_next_step(const struct profile *profile, const struct ke
         return step_after_fault(profile->recording);
     if (kernel->traced)
         return (struct next_step){0};
-    if (kernel->counted)
-        return (struct next_step){
-            .text = "Counters give averages. To see which lanes hit which sectors, trace it:",
-            .command = trace_command(profile, kernel)};
+    if (is_measured(kernel))
+        return (struct next_step){.text =
+                                      format("%sTo see which lanes hit which sectors, trace it:",
+                                             kernel->counted ? "Counters give averages. " : ""),
+                                  .command = trace_command(profile, kernel)};
     if (!launches_run(kernel->shown))
         return (struct next_step){
             .text = "It never ran. Correct what the findings name, and record again."};

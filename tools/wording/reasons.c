@@ -73,6 +73,11 @@ static const struct {
     {"range_mismatch", "CUPTI's ranges did not match the launches one for one, so none was "
                        "trusted; lanes mode does not use them"},
     {"no_values", "CUPTI gave no values, as on a shared MIG instance"},
+    {"sample_gap", "the GPU's samples have a hole there, so their durations are known and their "
+                   "counts are not"},
+    {"other_process", "another process used the GPU at that time, which spoils both counts and "
+                      "durations; record again when the GPU is free"},
+    {"no_timestamps", "CUPTI gave no record of when they ran"},
     {"drain_failed", "their figures could not be read from the GPU"},
 };
 

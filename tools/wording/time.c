@@ -42,20 +42,21 @@ const char *factor_text(double factor) {
 
 const char *speedup_text(const struct time_prediction *prediction) {
     const double speedup = prediction->speedup;
+    const char *label = prediction->is_rough ? "roughly predicted" : "predicted";
     if (isnan(speedup))
         return NULL;
     if (prediction->is_range && prediction->most > PAYING_SPEEDUP * prediction->least &&
         prediction->most > PAYING_SPEEDUP) {
         if (prediction->least <= PAYING_SPEEDUP)
-            return format("From no gain to %s faster (predicted).", factor_text(prediction->most));
-        return format("From %s to %s faster (predicted).", factor_text(prediction->least),
-                      factor_text(prediction->most));
+            return format("From no gain to %s faster (%s).", factor_text(prediction->most), label);
+        return format("From %s to %s faster (%s).", factor_text(prediction->least),
+                      factor_text(prediction->most), label);
     }
     if (prediction->pays)
-        return format("About %s faster (predicted).", factor_text(speedup));
+        return format("About %s faster (%s).", factor_text(speedup), label);
     if (speedup * PAYING_SPEEDUP < 1)
-        return format("About %s slower (predicted).", factor_text(1 / speedup));
-    return format("Gains under %s (predicted).", percent_text(PAYING_SPEEDUP - 1));
+        return format("About %s slower (%s).", factor_text(1 / speedup), label);
+    return format("Gains under %s (%s).", percent_text(PAYING_SPEEDUP - 1), label);
 }
 
 static const char *blocks_text(const struct shape *shape) {
@@ -90,10 +91,19 @@ struct sentences time_notes(const struct timed_launch *launch, const struct time
             blocks_text(&launch->traced.shape));
     else if (account->limiter == LIMITER_LAUNCH)
         SAY(&notes, "Most of its time is what any launch costs; only fewer launches would help.");
-    if (!account->explained && !isnan(account->modelled_ns))
+    const bool can_account = launch->traced.site_count || account->basis == BASIS_COUNTERS;
+    if (can_account && !account->explained && !isnan(account->modelled_ns))
         SAY(&notes, "Its counts account for %s, and a launch takes %s, so its gains are less sure.",
             duration_text(account->modelled_ns), duration_text(duration));
     return notes;
+}
+
+const char *rough_text(enum basis basis) {
+    if (basis != BASIS_SECTORS && basis != BASIS_DURATIONS)
+        return NULL;
+    return format("Gains and limiters are rough, from %s and the trace. Instructions were not "
+                  "counted, so a kernel with much arithmetic may gain less, or nothing.",
+                  basis == BASIS_SECTORS ? "durations, sectors" : "durations");
 }
 
 const char *uncalibrated_text(const struct device_row *device) {

@@ -19,6 +19,9 @@ const char *speedup_text(const struct time_prediction *prediction);
 /* Why a launch is slow where its sectors do not show it, and where the model is in doubt. */
 struct sentences time_notes(const struct timed_launch *launch, const struct time_account *account);
 
+/* What predictions on this basis lack. NULL if they have the counters, or there are none. */
+const char *rough_text(enum basis basis);
+
 /* That the model is uncalibrated on `device`; one report needs to say it only once. */
 const char *uncalibrated_text(const struct device_row *device);
 

@@ -6,30 +6,53 @@
 #include "tools/analysis/figures.h"
 #include "tools/analysis/fixes/method.h"
 
-/* Equal launches have a median, which a cold first one does not move. Of unequal ones only the mean
- * goes with the mean counts. */
-static double typical_duration(const struct kernel *kernel) {
+static bool has_equal_launches(const struct launch_sums *sums) {
     const struct launch_point *first = NULL;
-    if (!kernel->counted)
-        return NAN;
-    EACH_ITEM (point, kernel->counted->points) {
-        if (point->duration == UNKNOWN)
+    EACH_ITEM (point, sums->points) {
+        if (point->load_sectors == UNKNOWN)
             continue;
         first = first ? first : point;
         if (point->load_sectors != first->load_sectors ||
             point->store_sectors != first->store_sectors)
-            return figure_mean(kernel->counted, DURATION_NS);
+            return false;
     }
-    return kernel->durations.median;
+    return true;
+}
+
+/* Of the timed launches at the places where `counts` has sectors; of all, if those do not match. */
+static double mean_duration(const struct launch_sums *timed, const struct launch_sums *counts) {
+    int64_t sum = 0;
+    int64_t launches = 0;
+    for (size_t i = 0; timed->launches == counts->launches && i < timed->points.count; i++) {
+        if (timed->points.items[i].duration == UNKNOWN ||
+            counts->points.items[i].load_sectors == UNKNOWN)
+            continue;
+        sum += timed->points.items[i].duration;
+        launches++;
+    }
+    return launches ? ratio(sum, launches) : figure_mean(timed, DURATION_NS);
+}
+
+/* Equal launches have a median, which a cold first one does not move. Of unequal ones only the mean
+ * goes with the mean counts. So it does where only some ran alone, and have counts. */
+static double typical_duration(const struct kernel *kernel) {
+    const struct launch_sums *counts = kernel->counted ? kernel->counted : kernel->traced;
+    if (!kernel->timed || !counts || (!counts->only_timed && has_equal_launches(counts)))
+        return kernel->durations.median;
+    return mean_duration(kernel->timed, counts);
 }
 
 /* From the sums of the traced launches to one counted launch. Where the two modes saw different
  * launches, the trace is brought to the counted sectors. */
 static double share_of_one_launch(const struct kernel *kernel) {
-    const double counted =
-        figure_mean(kernel->counted, LOAD_SECTORS) + figure_mean(kernel->counted, STORE_SECTORS);
-    const struct site_totals *global = kernel->totals[SPACE_GLOBAL];
-    const int64_t traced = global[OP_LOAD].cost + global[OP_STORE].cost;
+    double counted = 0;
+    int64_t traced = 0;
+    for (enum op op = OP_LOAD; op <= OP_STORE; op++) {
+        if (figure_sum(kernel->counted, directions[op].sectors) == UNKNOWN)
+            continue;
+        counted += figure_mean(kernel->counted, directions[op].sectors);
+        traced += kernel->totals[SPACE_GLOBAL][op].cost;
+    }
     if (kernel->agreement == DIFFERENT_LAUNCHES && counted > 0 && traced > 0)
         return counted / (double)traced;
     return ratio(1, MAX(measured_launches(kernel->traced), 1));

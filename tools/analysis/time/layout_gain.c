@@ -196,6 +196,7 @@ void predict_layout_gain(const struct profile *profile, struct kernel *kernel) {
         gain.prediction = predict_last_softmax(kernel, fix);
     else
         gain.prediction = predict_layout(kernel, fix);
+    gain.prediction.is_rough = time->account.basis != BASIS_COUNTERS;
     gain.saving_ns = kernel->time_ns;
     if (trouble != LAYOUT_CONVERSION)
         gain.saving_ns *= 1 - 1 / gain.prediction.speedup;

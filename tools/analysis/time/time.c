@@ -17,6 +17,9 @@ const char *const limiter_names[LIMITER_UNKNOWN + 1] = {
     [LIMITER_LAUNCH] = "launch",
 };
 
+const char *const basis_names[BASIS_NONE + 1] = {
+    [BASIS_COUNTERS] = "counters", [BASIS_SECTORS] = "sectors", [BASIS_DURATIONS] = "durations"};
+
 const struct time_prediction no_prediction = {
     .speedup = NAN, .least = NAN, .most = NAN, .ns = NAN, .limiter = LIMITER_UNKNOWN};
 
@@ -276,8 +279,29 @@ static bool has_counts(const struct timed_launch *launch) {
     return launch->traced.site_count || !isnan(launch->figures[L2_READ_SECTORS]);
 }
 
+static enum basis basis_of(const struct timed_launch *launch) {
+    if (isnan(launch->figures[DURATION_NS]))
+        return BASIS_NONE;
+    if (isnan(launch->figures[L2_READ_SECTORS]))
+        return BASIS_DURATIONS;
+    return isnan(launch->figures[L2_READ_REQUESTS]) ? BASIS_SECTORS : BASIS_COUNTERS;
+}
+
+/* Without a trace, fast mode says nothing of requests, lines or instructions. A limiter that rests
+ * on those would be a guess, and so would any from a duration alone. */
+static bool can_name(const struct timed_launch *launch, const struct time_account *account) {
+    if (launch->traced.site_count || account->basis == BASIS_COUNTERS)
+        return true;
+    if (account->basis == BASIS_DURATIONS)
+        return false;
+    if (account->limiter == LIMITER_DRAM || account->limiter == LIMITER_BLOCK_STARTS)
+        return account->explained;
+    return account->limiter == LIMITER_LAUNCH;
+}
+
 struct time_account time_account(const struct timed_launch *launch) {
     struct time_account account = {
+        .basis = basis_of(launch),
         .limiter = LIMITER_UNKNOWN,
         .modelled_ns = NAN,
         .gigabytes_per_s = gigabytes_per_s(launch, DRAM_READ_SECTORS, DRAM_WRITE_SECTORS),
@@ -307,6 +331,8 @@ struct time_account time_account(const struct timed_launch *launch) {
         account.limiter = limiter_of(&machine, &fitted);
         account.explained = explains(&machine, &work, duration);
     }
+    if (!can_name(launch, &account))
+        account.limiter = LIMITER_UNKNOWN;
     return account;
 }
 
@@ -338,6 +364,7 @@ struct time_prediction time_predict(const struct timed_launch *launch,
     prediction.speedup = total_ns(&machine, &fitted) / total_ns(&machine, &expected);
     prediction.ns = duration / prediction.speedup;
     prediction.pays = prediction.speedup > PAYING_SPEEDUP;
+    prediction.is_rough = basis_of(launch) != BASIS_COUNTERS;
     prediction.limiter = limiter_of(&machine, &expected);
     prediction.least = prediction.most = prediction.speedup;
     prediction.is_range = !explains(&machine, &old_work, duration);

@@ -32,8 +32,20 @@ struct timed_launch {
     bool has_recurrence;                          /* so that its loop cannot be shared out */
 };
 
+/* What the model has beside a trace, from the best on. The rest it estimates. */
+enum basis {
+    BASIS_COUNTERS,
+    BASIS_SECTORS,   /* those of L2 and DRAM, as in fast mode */
+    BASIS_DURATIONS, /* and no count */
+    BASIS_NONE
+};
+
+/* For JSON and CSV. NULL for BASIS_NONE. */
+extern const char *const basis_names[BASIS_NONE + 1];
+
 /* A figure that cannot be worked out is NaN. */
 struct time_account {
+    enum basis basis;
     enum limiter limiter;
     double modelled_ns;     /* from the counts alone, without a look at the duration */
     bool explained;         /* `modelled_ns` is near the measured duration */
@@ -49,6 +61,7 @@ struct time_prediction {
     double speedup;     /* the best estimate; below 1 if the fix would do harm */
     double least, most; /* say these in its place if `is_range` */
     bool is_range, pays;
+    bool is_rough;        /* its basis is less than the counters */
     double ns;            /* of one launch after the fix */
     enum limiter limiter; /* after the fix */
 };

@@ -2,13 +2,18 @@
 
 #include <math.h>
 
+#include "tools/analysis/figures.h"
+
 #define UNBALANCED 0.75
 #define USABLE_L2 0.6          /* each of L2's two halves also keeps copies of the other's lines */
+#define USABLE_L1 0.85         /* of the most shared memory that an SM can have */
 #define ALL_KEPT 0.45          /* up to this share of L2, data stay there between launches */
 #define PUSHED_OUT 0.3         /* of those, the share that other kernels are taken to push out */
 #define SECTORS_PER_SLICE 16   /* that lie side by side in one slice of L2 */
 #define SHARED_INSTRUCTIONS 3  /* a shared access, its address and the use of its value */
-#define LEAST_WARP_SETUP 12    /* instructions of a warp that only finds its element */
+#define GUESSED_WARP_SETUP 20  /* instructions, where none were counted: of a warp, */
+#define GUESSED_PER_REQUEST 4  /* of a global or local request, */
+#define GUESSED_PER_SHARED 6   /* and of a shared one */
 #define MOST_SETUP_SHARE 0.75  /* of a warp's instructions; some are always its real work */
 #define SHUFFLE_INSTRUCTIONS 2 /* the shuffle, and the sum */
 #define LOOP_INSTRUCTIONS 3    /* an address, a step and a branch, which unrolling takes away */
@@ -30,6 +35,14 @@ static double memory_instructions(const struct accesses *accesses) {
     return instructions;
 }
 
+static double guessed_instructions(const struct accesses *accesses) {
+    double instructions =
+        GUESSED_WARP_SETUP * accesses->warps + GUESSED_PER_SHARED * accesses->shared_requests;
+    for (int op = OP_LOAD; op <= OP_ATOMIC; op++)
+        instructions += GUESSED_PER_REQUEST * accesses->cached[op].requests;
+    return instructions;
+}
+
 static double packets_per_sector(const struct traffic *traffic) {
     return quotient(traffic->packets, traffic->sectors, 0);
 }
@@ -47,8 +60,22 @@ static double distinct_sectors(const struct timed_launch *launch, const struct a
                           : fmin(spanned, accesses->global[op].sectors);
 }
 
-/* With a trace alone: L1 serves every repeated read and passes on every write, and DRAM is only
- * used if the data are too many for L2. */
+/* The share of repeated reads whose line has left L1 by then. Each warp on an SM holds the lines of
+ * one request: 64 warps of 32 lines need 256 kB. Losses start when those fill half of L1. */
+static double share_evicted(const struct machine *machine, const struct timed_launch *launch,
+                            const struct accesses *accesses) {
+    const struct traffic *loads = &accesses->cached[OP_LOAD];
+    const struct shape *shape = &launch->traced.shape;
+    const double blocks =
+        fmin(resident_blocks(machine, launch, shape), accesses->blocks / machine->multiprocessors);
+    const double lines =
+        blocks * warps_per_block(shape) * quotient(loads->packets, loads->requests, 0);
+    return fmin(1,
+                fmax(0, 2 * lines * LINE_BYTES / (USABLE_L1 * machine->shared_bytes_per_sm) - 1));
+}
+
+/* With a trace alone: L1 serves the repeated reads that it has room for and passes on every write,
+ * and DRAM is only used if the data are too many for L2. */
 static struct work estimated_work(const struct machine *machine,
                                   const struct timed_launch *launch) {
     const struct accesses accesses = accesses_of(&launch->traced);
@@ -57,15 +84,17 @@ static struct work estimated_work(const struct machine *machine,
     const double read = distinct_sectors(launch, &accesses, OP_LOAD);
     const double written = distinct_sectors(launch, &accesses, OP_STORE);
     const double updated = distinct_sectors(launch, &accesses, OP_ATOMIC);
+    const double from_l2 =
+        read + share_evicted(machine, launch, &accesses) * (loads->sectors - read);
     const double to_dram = !fits_l2(machine, read + written + updated);
     const double slices = fmin(ceil(updated / SECTORS_PER_SLICE), machine->multiprocessors);
     return (struct work){
         .accesses = accesses,
-        .instructions = LEAST_WARP_SETUP * accesses.warps + 2 * memory_instructions(&accesses),
+        .instructions = guessed_instructions(&accesses),
         .wavefronts = accesses.wavefronts,
         .load_rounds = load_rounds(&launch->traced),
-        .reads = {.l2_sectors = read,
-                  .l2_requests = read * packets_per_sector(loads),
+        .reads = {.l2_sectors = from_l2,
+                  .l2_requests = from_l2 * packets_per_sector(loads),
                   .dram_sectors = to_dram * (read + updated)},
         .writes = {.l2_sectors = stores->sectors,
                    .l2_requests = stores->packets,
@@ -81,7 +110,7 @@ static void stand_in_for_trace(struct work *work, const struct timed_launch *lau
     struct traffic *loads = &work->accesses.cached[OP_LOAD];
     loads->sectors = counted_or(launch, LOAD_SECTORS, 0);
     loads->requests = counted_or(launch, LOAD_REQUESTS, loads->sectors / 4);
-    double stores = counted_or(launch, STORE_SECTORS, 0);
+    double stores = counted_or(launch, STORE_SECTORS, counted_or(launch, L1_OTHER_SECTORS, 0));
     work->wavefronts = (loads->sectors + stores) / 4;
     work->load_rounds =
         fmax(fmin(loads->requests, work->accesses.warps), loads->requests / UNTRACED_LOADS_AT_ONCE);
@@ -115,6 +144,20 @@ static double balance_of(const struct machine *machine, const struct timed_launc
     return blocks <= machine->multiprocessors && balance < UNBALANCED ? balance : 1;
 }
 
+/* Where only sectors were counted, a request holds as many of them as in the estimate. */
+static struct flow counted_flow(const struct timed_launch *launch, enum op op,
+                                const struct flow *estimate) {
+    const struct direction *direction = &directions[op];
+    const double sectors = counted_or(launch, direction->l2_sectors, estimate->l2_sectors);
+    const double requests = sectors * quotient(estimate->l2_requests, estimate->l2_sectors,
+                                               1.0 * SECTOR_BYTES / LINE_BYTES);
+    return (struct flow){
+        .l2_sectors = sectors,
+        .l2_requests = counted_or(launch, direction->l2_requests, requests),
+        .dram_sectors = counted_or(launch, direction->dram_sectors, estimate->dram_sectors),
+    };
+}
+
 struct work work_of(const struct machine *machine, const struct timed_launch *launch) {
     struct work work = estimated_work(machine, launch);
     if (!launch->traced.site_count)
@@ -124,16 +167,8 @@ struct work work_of(const struct machine *machine, const struct timed_launch *la
     work.chains = fmax(1, (double)launch->registers / CHAIN_REGISTERS);
     work.instructions = counted_or(launch, INSTRUCTIONS, work.instructions);
     work.wavefronts = counted_or(launch, L1_WAVEFRONTS, work.wavefronts);
-    work.reads = (struct flow){
-        .l2_sectors = counted_or(launch, L2_READ_SECTORS, work.reads.l2_sectors),
-        .l2_requests = counted_or(launch, L2_READ_REQUESTS, work.reads.l2_requests),
-        .dram_sectors = counted_or(launch, DRAM_READ_SECTORS, work.reads.dram_sectors),
-    };
-    work.writes = (struct flow){
-        .l2_sectors = counted_or(launch, L2_WRITE_SECTORS, work.writes.l2_sectors),
-        .l2_requests = counted_or(launch, L2_WRITE_REQUESTS, work.writes.l2_requests),
-        .dram_sectors = counted_or(launch, DRAM_WRITE_SECTORS, work.writes.dram_sectors),
-    };
+    work.reads = counted_flow(launch, OP_LOAD, &work.reads);
+    work.writes = counted_flow(launch, OP_STORE, &work.writes);
     work.queued_atomics = counted_or(launch, L2_ATOMIC_CYCLES, work.queued_atomics);
     work.evicted_sectors = evicted_sectors(launch, &work);
     return work;

@@ -1,6 +1,6 @@
 // What the page opens with: findings, where the time goes, and the changes worth making.
 import { jump } from "page/address.js";
-import { aside, labelled, make, nextStep, sized } from "page/dom.js";
+import { aside, heading, labelled, make, nextStep, sized } from "page/dom.js";
 
 const FINDINGS_IN_SIGHT = 4;
 const CHANGES_IN_FULL = 3;
@@ -58,6 +58,28 @@ function timeBar(slices) {
   );
 }
 
+function transferTable([headings, ...rows]) {
+  if (!rows.length) return null;
+  const cellsOf = ([name, ...figures]) => [
+    make("th", { scope: "row" }, name),
+    figures.map((text) => make("td", text)),
+  ];
+  return make(
+    "table.transfers",
+    make(
+      "thead",
+      make(
+        "tr",
+        headings.map((title) => heading(title)),
+      ),
+    ),
+    make(
+      "tbody",
+      rows.map((row) => make("tr", cellsOf(row))),
+    ),
+  );
+}
+
 // The table leads to the same kernels, so Tab passes over these on its way to the changes.
 function kernelLink(slice) {
   const link = jump("a.name", { kernel: slice.kernel, find: null, at: "kernel" }, slice.name);
@@ -96,6 +118,7 @@ export function summary(data) {
     folded("Smaller changes", worthwhile.slice(CHANGES_IN_SIGHT)),
     folded("Changes that would not pay", cards.slice(worthwhile.length)),
     aside(data.changes_left_out),
+    transferTable(data.transfers),
     make("div.remarks", labelled(data.remarks)),
   ];
 }

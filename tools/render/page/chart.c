@@ -1,6 +1,7 @@
 /* A kernel's time and sectors, launch by launch. */
 #include <math.h>
 
+#include "tools/analysis/figures.h"
 #include "tools/render/page/parts.h"
 #include "tools/wording/numbers.h"
 
@@ -22,6 +23,10 @@ static int64_t sectors_of(const struct launch_point *launch) {
     if (launch->load_sectors == UNKNOWN || launch->store_sectors == UNKNOWN)
         return UNKNOWN;
     return launch->load_sectors + launch->store_sectors;
+}
+
+static int64_t load_sectors_of(const struct launch_point *launch) {
+    return launch->load_sectors;
 }
 
 /* Positions among a kernel's launches, from 0. */
@@ -110,10 +115,15 @@ void put_charts(struct json *json, const struct kernel *kernel) {
     put_chart(json, &(struct series){.title = "Time a launch",
                                      .value_of = duration_of,
                                      .text_of = duration_text,
-                                     .sums = kernel->counted});
+                                     .sums = kernel->timed});
     put_chart(json, &(struct series){.title = "L1 sectors a launch",
                                      .value_of = sectors_of,
                                      .text_of = ratio_text,
                                      .sums = kernel->shown});
+    if (figure_sum(kernel->shown, STORE_SECTORS) == UNKNOWN)
+        put_chart(json, &(struct series){.title = "L1 load sectors a launch",
+                                         .value_of = load_sectors_of,
+                                         .text_of = ratio_text,
+                                         .sums = kernel->counted});
     json_close(json, ']');
 }

@@ -4,12 +4,13 @@ import { aside, bar, heading, make, sized } from "page/dom.js";
 // `most` is the number of sectors that fills a bar.
 export function trafficTable(levels, most) {
   if (!levels.length) return null;
+  const hasRequests = levels.some((level) => level.a_request);
   const rows = levels.map((level) =>
     make(
       level.name.endsWith("L1") ? "tr.first" : "tr",
       make("th", { scope: "row" }, level.name),
       make("td", level.a_launch),
-      make("td", level.a_request),
+      hasRequests && make("td", level.a_request),
       make("td", level.a_warp),
       make("td.room", bar("used", level.sectors / most)),
     ),
@@ -17,7 +18,7 @@ export function trafficTable(levels, most) {
   const headings = [
     heading("Traffic"),
     heading("Sectors", "a launch"),
-    heading("Sectors", "a request"),
+    hasRequests && heading("Sectors", "a request"),
     heading("Sectors", "a warp"),
     make("td"),
   ];

@@ -31,8 +31,8 @@ static struct cell time_cell(const struct kernel *kernel) {
     return figure_cell(marked_duration(median, is_inflated(kernel)), median);
 }
 
-static struct cell sectors_cell(const struct kernel *kernel) {
-    const double sectors = kernel ? sectors_per_launch(kernel) : NAN;
+static struct cell sectors_cell(const struct kernel_pair *pair, const struct kernel *kernel) {
+    const double sectors = kernel ? measure_of(kernel, pair->sectors) : NAN;
     return figure_cell(ratio_text(sectors), sectors);
 }
 
@@ -44,8 +44,8 @@ static void put_row(struct json *json, const void *context, size_t index) {
         [OLD_TIME] = time_cell(pair->old),
         [NEW_TIME] = time_cell(pair->new),
         [SPEEDUP] = figure_cell(format("%sx", ratio_text(speedup)), speedup),
-        [OLD_SECTORS] = sectors_cell(pair->old),
-        [NEW_SECTORS] = sectors_cell(pair->new)};
+        [OLD_SECTORS] = sectors_cell(pair, pair->old),
+        [NEW_SECTORS] = sectors_cell(pair, pair->new)};
     put_id(json, "id", id_of(pair));
     put_id(json, "detail", id_of(pair));
     put_names(json, newest_of(pair));

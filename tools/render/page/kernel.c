@@ -61,8 +61,10 @@ static void put_level(struct json *json, const struct kernel *kernel, enum op op
     json_text(json, "name", name);
     json_real(json, "sectors", round(mean));
     json_text(json, "a_launch", ratio_text(mean));
-    json_text(json, "a_request",
-              marked_estimate(kernel->shown->requests_source, level_per_request(kernel, op, mean)));
+    if (kernel->shown->requests_source && figure != L1_OTHER_SECTORS)
+        json_text(
+            json, "a_request",
+            marked_estimate(kernel->shown->requests_source, level_per_request(kernel, op, mean)));
     json_text(json, "a_warp", ratio_text(figure_per_warp(kernel, sums, figure)));
     json_close(json, '}');
 }
@@ -81,6 +83,8 @@ static void put_traffic(struct json *json, const struct kernel *kernel) {
         put_level(json, kernel, op, names[op][1], counted, direction->l2_sectors);
         put_level(json, kernel, op, names[op][2], counted, direction->dram_sectors);
     }
+    if (figure_sum(counted, L1_OTHER_SECTORS) > 0)
+        put_level(json, kernel, OP_STORE, "Other at L1", counted, L1_OTHER_SECTORS);
     json_close(json, ']');
 }
 

@@ -5,6 +5,7 @@
 #include "tools/render/page/parts.h"
 #include "tools/wording/findings.h"
 #include "tools/wording/kernel.h"
+#include "tools/wording/transfers.h"
 
 #define CHANGES_BYTES 700000
 #define NAMED_SLICES 6
@@ -115,6 +116,24 @@ static void put_time(struct json *json, const struct profile *profile) {
     json_close(json, ']');
 }
 
+static void put_transfer_row(struct json *json, const struct transfer_row *row) {
+    json_open(json, NULL, '[');
+    for (enum transfer_cell cell = 0; cell < TRANSFER_CELLS; cell++)
+        put_clipped(json, NULL, row->cells[cell]);
+    json_close(json, ']');
+}
+
+/* The headings come first. */
+static void put_transfers(struct json *json, const struct recording *recording) {
+    json_open(json, "transfers", '[');
+    put_transfer_row(json, &transfer_headings);
+    EACH_ITEM (sums, recording->transfers) {
+        const struct transfer_row row = transfer_row(sums);
+        put_transfer_row(json, &row);
+    }
+    json_close(json, ']');
+}
+
 /* Where a click on a change leads: to the access that its fix was found for. */
 static void put_target(struct json *json, const struct served_kernel *served) {
     const struct fix *fix = served->gain->fix;
@@ -209,6 +228,7 @@ static void put_report(struct json *json, const void *context) {
     json_text(json, "headline", advice_headline(advice));
     put_next_step(json, &step);
     put_time(json, advice->profile);
+    put_transfers(json, advice->profile->recording);
     put_remarks(json, advice);
     put_list(json, &(struct item_list){.key = "changes",
                                        .noun = "change",

@@ -13,14 +13,41 @@
 #define GROUPS_BYTES 200000
 #define GROUP_WIDTH 200
 
-enum { LAUNCHES, MEDIAN, SHARE, SAVING, LIMITER, GLOBAL, SHARED, LOCAL, LOAD, STORE, COLUMNS };
+enum {
+    LAUNCHES,
+    MEDIAN,
+    SHARE,
+    SAVING,
+    LIMITER,
+    GLOBAL,
+    SHARED,
+    LOCAL,
+    LOAD,
+    STORE,
+    L1_LOADS,
+    L1_STORES,
+    L1_OTHER,
+    AT_L2,
+    AT_DRAM,
+    COLUMNS
+};
 
 static const struct column kernel_columns[COLUMNS] = {
-    [LAUNCHES] = {"Launches", "in all"},    [MEDIAN] = {"Time", "median launch"},
-    [SHARE] = {"Share", "of GPU time"},     [SAVING] = {"Would save", "in all"},
-    [LIMITER] = {"Limited by", NULL},       [GLOBAL] = {"Waste", "global"},
-    [SHARED] = {"Waste", "shared"},         [LOCAL] = {"Waste", "local"},
-    [LOAD] = {"Sectors", "a load request"}, [STORE] = {"Sectors", "a store request"}};
+    [LAUNCHES] = {"Launches", "in all"},
+    [MEDIAN] = {"Time", "median launch"},
+    [SHARE] = {"Share", "of GPU time"},
+    [SAVING] = {"Would save", "in all"},
+    [LIMITER] = {"Limited by", NULL},
+    [GLOBAL] = {"Waste", "global"},
+    [SHARED] = {"Waste", "shared"},
+    [LOCAL] = {"Waste", "local"},
+    [LOAD] = {"Sectors", "a load request"},
+    [STORE] = {"Sectors", "a store request"},
+    [L1_LOADS] = {"L1 loads", "sectors a launch"},
+    [L1_STORES] = {"L1 stores", "sectors a launch"},
+    [L1_OTHER] = {"Other L1", "sectors a launch"},
+    [AT_L2] = {"L2", "sectors a launch"},
+    [AT_DRAM] = {"DRAM", "sectors a launch"}};
 
 void put_columns(struct json *json, const struct column *columns, size_t count) {
     json_open(json, "columns", '[');
@@ -73,9 +100,14 @@ static struct cell sectors_cell(const struct kernel *kernel, enum op op) {
     return figure_cell(marked_estimate(kernel->shown->requests_source, each), each);
 }
 
+static struct cell count_cell(double sectors) {
+    return figure_cell(brief_number(sectors), round(sectors));
+}
+
 static void put_figures(struct json *json, const struct kernel *kernel) {
     const double median = kernel->durations.median;
     const int64_t launches = kernel->shown->launches;
+    const struct launch_sums *fast = fast_counts(kernel);
     const struct cell cells[COLUMNS] = {
         [LAUNCHES] = figure_cell(count_text(launches), (double)launches),
         [MEDIAN] = figure_cell(marked_duration(median, is_inflated(kernel)), median),
@@ -86,7 +118,14 @@ static void put_figures(struct json *json, const struct kernel *kernel) {
         [SHARED] = waste_cell(kernel, SPACE_SHARED),
         [LOCAL] = waste_cell(kernel, SPACE_LOCAL),
         [LOAD] = sectors_cell(kernel, OP_LOAD),
-        [STORE] = sectors_cell(kernel, OP_STORE)};
+        [STORE] = sectors_cell(kernel, OP_STORE),
+        [L1_LOADS] = count_cell(figure_mean(fast, LOAD_SECTORS)),
+        [L1_STORES] = count_cell(figure_mean(fast, STORE_SECTORS)),
+        [L1_OTHER] = count_cell(figure_mean(fast, L1_OTHER_SECTORS)),
+        [AT_L2] =
+            count_cell(figure_mean(fast, L2_READ_SECTORS) + figure_mean(fast, L2_WRITE_SECTORS)),
+        [AT_DRAM] = count_cell(figure_mean(fast, DRAM_READ_SECTORS) +
+                               figure_mean(fast, DRAM_WRITE_SECTORS))};
     put_cells(json, cells, COLUMNS);
 }
 
