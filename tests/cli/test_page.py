@@ -317,6 +317,21 @@ class Tests:
             "sectorlens record --mode counters,lanes -k store_by_cols -- ./matrix_fill 8 32 4 32",
         )
 
+    def test_fast_mode_gives_sectors_and_transfers(self):
+        db = self.database([copy(stride=8), copy(stride=8), copy("beside", joint=1)], "fast")
+        memset = {"kind": "memset", "bytes": 3000, "duration_ns": 2000}
+        hostile = {**memset, "kind": "copy", "direction": HOSTILE}
+        self.open(simulated.add_to_fast_run(db, "transfers", memset, hostile))
+        self.assertEqual(self.column("L1 loads"), ["768", "–"])
+        self.assertEqual(self.page.texts(".transfers tbody td")[:4], ["1", "3 kB", "2 µs", "1.5"])
+        self.assertIn("<img src=x", self.text(".transfers"))
+        self.assertEqual(
+            self.page.texts(".traffic tbody th"),
+            ["Loads at L1", "from L2", "from DRAM", "Stores and other at L1", "to L2", "to DRAM"],
+        )
+        self.assertNotIn("request", self.text("main"))
+        self.assertIn("1 launch has only a duration", self.text(".findings"))
+
     def test_shared_memory_shows_every_bank_and_wavefront(self):
         wide = Kernel("wide", [Site(lambda t: 32 * t.x, width=16, space="shared")])
         self.open(self.database([wide]))

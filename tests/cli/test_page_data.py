@@ -48,6 +48,15 @@ class PageData(simulated.Case):
                 followed += 1
         self.assertGreater(followed, 100)
 
+    def test_the_table_leads_with_savings_and_then_costly_waste(self):
+        data = self.real("pytorch-train")
+        titles = [(column["title"], column["note"]) for column in data["columns"]]
+        saving, waste = titles.index(("Would save", "in all")), titles.index(("Waste", "global"))
+        cells = [row["cells"] for row in data["rows"]]
+        savings = [row[saving][1] for row in cells if row[saving]]
+        self.assertEqual([row[saving][1] for row in cells[:2]], sorted(savings, reverse=True))
+        self.assertEqual(cells[2][waste][0], "78%")
+
     def test_a_predicted_warp_costs_what_is_predicted(self):
         """The prediction is a mean over unlike requests, so a few may be further off."""
         near, kinds = [], set()

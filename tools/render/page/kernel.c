@@ -76,15 +76,17 @@ static void put_traffic(struct json *json, const struct kernel *kernel) {
     json_open(json, "traffic", '[');
     for (enum op op = OP_LOAD; op <= OP_STORE; op++) {
         const struct direction *direction = &directions[op];
-        if (figure_sum(kernel->shown, direction->sectors) <= 0 &&
+        const struct launch_sums *at_l1 = l1_beside_l2(kernel);
+        const bool among_other = op == OP_STORE && figure_sum(at_l1, L1_OTHER_SECTORS) != UNKNOWN;
+        const enum figure figure = among_other ? L1_OTHER_SECTORS : direction->sectors;
+        if (figure_sum(at_l1, figure) <= 0 &&
             !(figure_mean(counted, direction->l2_sectors) > NOISE_SECTORS))
             continue;
-        put_level(json, kernel, op, names[op][0], l1_beside_l2(kernel), direction->sectors);
+        put_level(json, kernel, op, among_other ? "Stores and other at L1" : names[op][0], at_l1,
+                  figure);
         put_level(json, kernel, op, names[op][1], counted, direction->l2_sectors);
         put_level(json, kernel, op, names[op][2], counted, direction->dram_sectors);
     }
-    if (figure_sum(counted, L1_OTHER_SECTORS) > 0)
-        put_level(json, kernel, OP_STORE, "Other at L1", counted, L1_OTHER_SECTORS);
     json_close(json, ']');
 }
 

@@ -12,6 +12,7 @@
 
 #define GROUPS_BYTES 200000
 #define GROUP_WIDTH 200
+#define PER_LAUNCH "sectors a\u00a0launch" /* two lines in a narrow column, and not three */
 
 enum {
     LAUNCHES,
@@ -33,21 +34,14 @@ enum {
 };
 
 static const struct column kernel_columns[COLUMNS] = {
-    [LAUNCHES] = {"Launches", "in all"},
-    [MEDIAN] = {"Time", "median launch"},
-    [SHARE] = {"Share", "of GPU time"},
-    [SAVING] = {"Would save", "in all"},
-    [LIMITER] = {"Limited by", NULL},
-    [GLOBAL] = {"Waste", "global"},
-    [SHARED] = {"Waste", "shared"},
-    [LOCAL] = {"Waste", "local"},
-    [LOAD] = {"Sectors", "a load request"},
-    [STORE] = {"Sectors", "a store request"},
-    [L1_LOADS] = {"L1 loads", "sectors a launch"},
-    [L1_STORES] = {"L1 stores", "sectors a launch"},
-    [L1_OTHER] = {"Other L1", "sectors a launch"},
-    [AT_L2] = {"L2", "sectors a launch"},
-    [AT_DRAM] = {"DRAM", "sectors a launch"}};
+    [LAUNCHES] = {"Launches", "in all"},    [MEDIAN] = {"Time", "median launch"},
+    [SHARE] = {"Share", "of GPU time"},     [SAVING] = {"Would save", "in all"},
+    [LIMITER] = {"Limited by", NULL},       [GLOBAL] = {"Waste", "global"},
+    [SHARED] = {"Waste", "shared"},         [LOCAL] = {"Waste", "local"},
+    [LOAD] = {"Sectors", "a load request"}, [STORE] = {"Sectors", "a store request"},
+    [L1_LOADS] = {"L1 loads", PER_LAUNCH},  [L1_STORES] = {"L1 stores", PER_LAUNCH},
+    [L1_OTHER] = {"Other L1", PER_LAUNCH},  [AT_L2] = {"L2", PER_LAUNCH},
+    [AT_DRAM] = {"DRAM", PER_LAUNCH}};
 
 void put_columns(struct json *json, const struct column *columns, size_t count) {
     json_open(json, "columns", '[');
