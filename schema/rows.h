@@ -244,7 +244,7 @@ struct launch_row {
 };
 
 /* A copy or a memset. Owns `nvtx`; the other strings are constants. */
-struct transfer_row {
+struct timed_transfer_row {
     int64_t number, after_seq, device, stream, stack_id, bytes, start_ns, duration_ns, joint;
     const char *kind, *direction;
     char *nvtx;
@@ -288,7 +288,7 @@ struct row {
         struct metric_row metric;
         struct event_row event;
         struct stack_row stack;
-        struct transfer_row transfer;
+        struct timed_transfer_row transfer;
         struct joint_row joint;
     };
 };

@@ -269,7 +269,7 @@ static void put_launch(struct writer *writer, const struct launch_row *launch) {
         put_trace(writer, id, launch->trace_id, launch->trace);
 }
 
-static void put_transfer(struct writer *writer, const struct transfer_row *transfer) {
+static void put_transfer(struct writer *writer, const struct timed_transfer_row *transfer) {
     int64_t nvtx = put_nvtx_range(writer, transfer->nvtx);
     PUT(writer, transfers, integer_cell("run_id", writer->run_id),
         integer_cell("number", transfer->number), positive_cell("after_seq", transfer->after_seq),

@@ -121,8 +121,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
     pthread_mutex_lock(&lock);
     for (last = &first; *last;) {
         struct work *work = *last;
-        bool ended = work->end && work->end <= now;
-        if (!ended && !(flag && !work->end)) {
+        bool ended = work->end && (flag || work->end <= now);
+        if (!ended && !flag) {
             last = &work->next;
             continue;
         }
