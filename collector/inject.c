@@ -111,6 +111,8 @@ static void start(void) {
     if (!subscribed || !open) {
         journal_warn("not_started", "%s; recording nothing",
                      subscribed ? file_error.text : error.text);
+        if (subscribed && instrument->follower)
+            instrument->follower->finish();
         journal_close(true);
         return;
     }

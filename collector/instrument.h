@@ -33,7 +33,7 @@ struct follower {
     void (*keep)(struct call *call);
     /* Entry to a copy or a memset, and return from it, without the device's lock. */
     void (*transfer)(const struct api_call *call);
-    /* At exit, after the last drain, without any lock. */
+    /* After the last drain, or if the run cannot begin; without any lock. */
     void (*finish)(void);
 };
 

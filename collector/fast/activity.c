@@ -52,8 +52,8 @@ static void CUPTIAPI lend_buffer(uint8_t **bytes, size_t *size, size_t *most_rec
     *most_records = 1;
     if (!buffer)
         return;
-    pthread_mutex_lock(&lock);
     buffer->asked_at = activity_now();
+    pthread_mutex_lock(&lock);
     TAILQ_INSERT_TAIL(&lent, buffer, link);
     pthread_mutex_unlock(&lock);
 }
@@ -124,7 +124,7 @@ static void keep_record(const CUpti_Activity *given) {
     if (!read_record(given, &record))
         return;
     pthread_mutex_lock(&lock);
-    if (reserve(&arrived.items, &arrived.capacity, arrived.count, sizeof record))
+    if (wanted != STOP && reserve(&arrived.items, &arrived.capacity, arrived.count, sizeof record))
         arrived.items[arrived.count++] = record;
     pthread_mutex_unlock(&lock);
 }
@@ -222,8 +222,9 @@ bool activity_abandon(void) {
 }
 
 int64_t activity_collect(struct record_list *records) {
+    int64_t now = activity_now();
     pthread_mutex_lock(&lock);
-    int64_t watermark = TAILQ_EMPTY(&lent) ? activity_now() : TAILQ_FIRST(&lent)->asked_at;
+    int64_t watermark = TAILQ_EMPTY(&lent) ? now : TAILQ_FIRST(&lent)->asked_at;
     *records = arrived;
     arrived = (struct record_list){0};
     if (!TAILQ_EMPTY(&lent))

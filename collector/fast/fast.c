@@ -66,9 +66,10 @@ static void pass_over(struct context *context, struct call *call) {
     prepare_context(context);
 }
 
-/* Such a graph has a kernel of the driver's in it, which faults if CUPTI times it. */
+/* Where the GPU launches a graph's kernels itself, timing them adds traffic that cannot be taken
+ * off, and faults if they launch others. The bracket's own times do instead. */
 static bool must_not_be_timed(const struct call *call) {
-    return call->graph && graph_launches_from_device(call->graph);
+    return call->graph && call_is_bracketed(call);
 }
 
 static void lead_in(struct call *call) {

@@ -6,7 +6,7 @@
 
 #define STREAM_SLOTS 256
 #define STREAM_PATIENCE SECOND
-#define SLACK (CLOCK_MARGIN + 500) /* the phase is known only so well */
+#define PHASE_ERROR 500 /* nanoseconds, at most */
 
 /* Streams are numbered in order, so few share a slot. */
 static struct stream {
@@ -77,10 +77,10 @@ bool call_is_bracketed(const struct call *call) {
 /* Without a phase, it waits for a whole sample. */
 static void launch_gap(CUstream stream, CUfunction kernel, struct beat beat, unsigned threads) {
     bool in_step = beat.period && beat.phase != UNKNOWN;
-    int64_t before = in_step ? SLACK : beat.period + SLACK;
+    int64_t before = CLOCK_MARGIN + PHASE_ERROR + (in_step ? 0 : beat.period);
     int64_t phase = in_step ? beat.phase % beat.period : 0;
     int64_t period = in_step ? beat.period : 1;
-    int64_t after = SLACK;
+    int64_t after = PHASE_ERROR; /* the next kernel takes more than the margin to start */
     if (kernel)
         driver.cuLaunchKernel(kernel, 1, 1, 1, threads, 1, 1, 0, stream,
                               (void *[]){&before, &phase, &period, &after}, NULL);

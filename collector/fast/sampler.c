@@ -15,6 +15,7 @@
 #include "collector/threads.h"
 
 #define LONGEST_INTERVAL (4 * MILLISECOND)
+#define LENGTH_JITTER 100       /* nanoseconds, of a sample that is taken by the timer */
 #define PACE (12 * MILLISECOND) /* between decodings */
 #define IDLE_TIME (500 * MILLISECOND)
 #define HOLD_PATIENCE SECOND
@@ -40,11 +41,11 @@ struct sampler {
     pthread_cond_t changed;
     enum { RESTING, STARTING, RUNNING, STOPPING, CLOSED } state;
     struct beat beat;
-    int64_t cost;       /* of decoding a sample, which sets the interval at each start */
+    int64_t interval;   /* for the next start */
     int64_t hold_until; /* by now_ns; 0 unless the decoder has fallen behind */
     unsigned users;
-    unsigned stretches; /* of sampling, whose last samples have not been handed over */
-    int64_t last_used;  /* by CUPTI's clock, as is the next */
+    unsigned working;  /* workers that have a batch */
+    int64_t last_used; /* by CUPTI's clock, as is the next */
     int64_t sampled_until;
     struct timeline ready; /* samples only */
 };
@@ -60,14 +61,17 @@ static void set_state(struct sampler *sampler, int state) {
     pthread_cond_broadcast(&sampler->changed);
 }
 
+/* Leaves a fifth to spare. */
+static int64_t interval_for(int64_t decoding_cost) {
+    return MIN(decoding_cost * 6 / 5, LONGEST_INTERVAL) / 1000 * 1000;
+}
+
 /* Called with the lock held, which it lets go meanwhile. The first sample reaches back to the last
  * stop, so launches wait until it is over. */
 static void start(struct sampler *sampler) {
-    int64_t interval = MIN(MAX(sampler->cost * 6 / 5, SHORTEST_INTERVAL), LONGEST_INTERVAL);
+    int64_t interval = sampler->interval;
     struct error error;
-    interval -= interval % 1000;
-    if (!sampler->stretches++)
-        sampler->sampled_until = activity_now();
+    sampler->sampled_until = activity_now();
     pthread_mutex_unlock(&sampler->lock);
     CUptiResult result = sampling_start(&sampler->sampling, interval);
     if (result)
@@ -92,7 +96,7 @@ static bool await_turn(struct sampler *sampler, struct batch *batch) {
     pthread_mutex_lock(&sampler->lock);
     while (sampler->state != CLOSED && sampler->state != STOPPING &&
            (sampler->state != RUNNING || now_ns() < sampler->decoded_at + PACE)) {
-        if (sampler->state == STARTING)
+        if (sampler->state == STARTING && !sampler->working)
             start(sampler);
         else if (sampler->state == RUNNING)
             wait_until(&sampler->changed, &sampler->lock, sampler->decoded_at + PACE);
@@ -100,13 +104,14 @@ static bool await_turn(struct sampler *sampler, struct batch *batch) {
             pthread_cond_wait(&sampler->changed, &sampler->lock);
     }
     bool going = sampler->state != CLOSED;
+    sampler->working += going;
     *batch = (struct batch){.is_last = sampler->state == STOPPING, .period = sampler->beat.period};
     pthread_mutex_unlock(&sampler->lock);
     return going;
 }
 
-/* The decoder has fallen behind if an image is half full, or a quarter full and was filled hardly
- * faster than its samples came. This needs the lock. */
+/* The decoder has fallen behind if an image is half full, or a quarter full and was filled more
+ * slowly than its samples came. This needs the lock. */
 static void judge_pace(struct sampler *sampler, const struct batch *batch, int64_t took,
                        bool sound) {
     size_t quarters = 4 * batch->count / sampler->sampling.capacity;
@@ -114,11 +119,9 @@ static void judge_pace(struct sampler *sampler, const struct batch *batch, int64
     if (sampler->hold_until) {
         if (now_ns() >= sampler->hold_until)
             set_state(sampler, STOPPING); /* work that still runs will have a gap in its samples */
-    } else if (!sound || quarters >= 2 || (quarters && cost > batch->period * 19 / 20)) {
+    } else if (!sound || quarters >= 2 || (quarters && cost > batch->period)) {
         sampler->hold_until = now_ns() + (sound ? HOLD_PATIENCE : 0);
-        sampler->cost = MAX(sound ? cost : 0, batch->period);
-    } else if (batch->count) {
-        sampler->cost += (cost - sampler->cost) / 16;
+        sampler->interval = interval_for(MAX(quarters ? cost : 0, sampler->interval));
     }
 }
 
@@ -141,16 +144,16 @@ static void decode(struct worker *worker, struct batch *batch) {
     pthread_mutex_unlock(&sampler->lock);
 }
 
-/* Returns the samples' length. Where the chip counts cycles, that follows its clock, and they keep
- * no steady phase. */
+/* Returns the samples' length. Where the chip counts cycles, it follows their clock, and the
+ * samples keep no steady phase. */
 static int64_t follow_beat(const struct worker *worker, const struct batch *batch) {
     struct sampler *sampler = worker->sampler;
-    struct beat beat = {.period = batch->period};
+    struct beat beat = {.period = sampler->sampling.interval};
     struct sample middle;
     if (batch->count < 3 ||
         !sampling_read(&sampler->sampling, worker->image, batch->count / 2, &middle, &beat.phase))
-        return beat.period;
-    if (sampler->sampling.counts_cycles)
+        return batch->period;
+    if (llabs(middle.end - middle.start - sampler->sampling.interval) > LENGTH_JITTER)
         beat = (struct beat){MIN(middle.end - middle.start, LONGEST_INTERVAL), UNKNOWN};
     pthread_mutex_lock(&sampler->lock);
     if (!batch->is_last && sampler->beat.period)
@@ -178,8 +181,15 @@ static void read_samples(const struct worker *worker, const struct batch *batch)
         sampler->sampled_until = MAX(sampler->sampled_until, sample.end);
         pthread_mutex_unlock(&sampler->lock);
     }
+}
+
+static void end_turn(const struct worker *worker, const struct batch *batch) {
+    struct sampler *sampler = worker->sampler;
+    sampling_clear(&sampler->sampling, worker->image, batch->count);
     pthread_mutex_lock(&sampler->lock);
-    sampler->stretches -= batch->is_last;
+    sampler->working--;
+    if (sampler->state == STARTING)
+        pthread_cond_broadcast(&sampler->changed);
     pthread_mutex_unlock(&sampler->lock);
 }
 
@@ -195,7 +205,7 @@ static void *work(void *data) {
         pthread_mutex_unlock(&sampler->decoding);
         read_samples(worker, &batch);
         pthread_mutex_unlock(&sampler->reading);
-        sampling_clear(&sampler->sampling, worker->image, batch.count);
+        end_turn(worker, &batch);
         pthread_mutex_lock(&sampler->decoding);
     }
     pthread_mutex_unlock(&sampler->decoding);
@@ -212,7 +222,8 @@ struct sampler *sampler_open(int device) {
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .changed = PTHREAD_COND_INITIALIZER};
     const char *trouble = sampling_open(&sampler->sampling, device, &error);
-    sampler->cost = sampler->sampling.trial_cost;
+    int64_t cost = sampler->sampling.trial_cost;
+    sampler->interval = cost > SHORTEST_INTERVAL ? interval_for(cost) : SHORTEST_INTERVAL;
     for (size_t i = 0; !trouble && i < IMAGES; i++) {
         struct worker *worker = &sampler->workers[i];
         *worker = (struct worker){.sampler = sampler, .image = sampler->sampling.images[i]};
@@ -293,7 +304,7 @@ int64_t sampler_take(struct sampler *sampler, struct timeline *timeline) {
     for (size_t i = 0; i < sampler->ready.sample_count; i++)
         timeline_add_sample(timeline, &sampler->ready.samples[i]);
     sampler->ready.sample_count = 0;
-    bool are_coming = sampler->stretches && sampler->state != CLOSED;
+    bool are_coming = sampler->state != CLOSED && (sampler->state != RESTING || sampler->working);
     int64_t until = are_coming ? sampler->sampled_until : activity_now();
     pthread_mutex_unlock(&sampler->lock);
     return until;

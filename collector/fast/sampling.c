@@ -10,14 +10,35 @@
 #define TRIAL_SAMPLES 256
 #define HEADER_SAMPLES 4 /* an image's header is smaller than this many samples */
 
+/* Turing and GA100. */
+static bool lacks_timer(int device) {
+    int major = driver_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    int minor = driver_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    return major < 8 || (major == 8 && minor == 0);
+}
+
+static void disable(struct sampling *sampling) {
+    CUPTI_PARAMS(CUpti_PmSampling_Disable_Params, end, .pPmSamplingObject = sampling->object);
+    if (sampling->object)
+        cupti.sampling.cuptiPmSamplingDisable(&end);
+    sampling->object = NULL;
+}
+
+/* CUPTI ignores a second configuration, so each needs an object of its own. */
 static CUptiResult configure(struct sampling *sampling, int64_t interval) {
+    CUPTI_PARAMS(CUpti_PmSampling_Enable_Params, enable, .deviceIndex = (size_t)sampling->device);
+    disable(sampling);
+    CUptiResult result = cupti.sampling.cuptiPmSamplingEnable(&enable);
+    if (result)
+        return result;
+    sampling->object = enable.pPmSamplingObject;
     const struct configuration *config = &sampling->metrics.config;
     CUPTI_PARAMS(CUpti_PmSampling_SetConfig_Params, set, .pPmSamplingObject = sampling->object,
                  .configSize = config->size, .pConfig = config->image,
                  .hardwareBufferSize = HARDWARE_BUFFER_BYTES,
                  .samplingInterval = (uint64_t)interval,
                  .triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL);
-    if (sampling->counts_cycles) { /* of a clock that varies, around 1.5 GHz */
+    if (lacks_timer(sampling->device)) { /* of a clock that varies, around 1.5 GHz */
         set.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL;
         set.samplingInterval += set.samplingInterval / 2;
     }
@@ -43,7 +64,7 @@ static CUptiResult make_blank(const struct sampling *sampling, uint8_t *image) {
 }
 
 static size_t blank_start_size(const struct sampling *sampling) {
-    return sampling->image_size / 4;
+    return sampling->image_size / 2;
 }
 
 /* Images have about IMAGE_BYTES, whatever a sample takes on this chip. */
@@ -92,30 +113,18 @@ static CUptiResult try_out(struct sampling *sampling) {
     return make_blank(sampling, image);
 }
 
-/* Turing and GA100. */
-static bool lacks_timer(int device) {
-    int major = driver_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-    int minor = driver_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    return major < 8 || (major == 8 && minor == 0);
-}
-
 const char *sampling_open(struct sampling *sampling, int device, struct error *error) {
     struct chip chip;
-    *sampling = (struct sampling){.counts_cycles = lacks_timer(device)};
+    *sampling = (struct sampling){.device = device};
     CUptiResult result = catalog_chip_of(device, &chip);
     if (result)
         return cupti_explain(result, error);
     if (!cupti_load_sampling(error) || !metrics_choose(&sampling->metrics, chip, error))
         return "counters_failed";
-    CUPTI_PARAMS(CUpti_PmSampling_Enable_Params, enable, .deviceIndex = (size_t)device);
-    result = cupti.sampling.cuptiPmSamplingEnable(&enable);
-    if (!result) {
-        sampling->object = enable.pPmSamplingObject;
-        result = configure(sampling, SHORTEST_INTERVAL);
-    }
+    result = configure(sampling, SHORTEST_INTERVAL);
     if (!result)
         result = make_images(sampling);
-    if (!result)
+    for (int trial = 0; !result && trial < 2; trial++) /* the first warms it up */
         result = try_out(sampling);
     if (!result)
         return NULL;
@@ -124,9 +133,7 @@ const char *sampling_open(struct sampling *sampling, int device, struct error *e
 }
 
 void sampling_close(struct sampling *sampling) {
-    CUPTI_PARAMS(CUpti_PmSampling_Disable_Params, disable, .pPmSamplingObject = sampling->object);
-    if (sampling->object)
-        cupti.sampling.cuptiPmSamplingDisable(&disable);
+    disable(sampling);
     configuration_forget(&sampling->metrics.config);
     for (size_t i = 0; i < IMAGES; i++)
         free(sampling->images[i]);
@@ -135,8 +142,9 @@ void sampling_close(struct sampling *sampling) {
 }
 
 CUptiResult sampling_start(struct sampling *sampling, int64_t interval) {
+    CUptiResult result =
+        interval == sampling->interval ? CUPTI_SUCCESS : configure(sampling, interval);
     CUPTI_PARAMS(CUpti_PmSampling_Start_Params, start, .pPmSamplingObject = sampling->object);
-    CUptiResult result = interval == sampling->interval ? 0 : configure(sampling, interval);
     return result ? result : cupti.sampling.cuptiPmSamplingStart(&start);
 }
 

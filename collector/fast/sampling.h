@@ -6,14 +6,14 @@
 #include "collector/fast/metrics.h"
 
 #define IMAGES 2
-#define SHORTEST_INTERVAL INT64_C(40000) /* in nanoseconds, like all times here */
+#define SHORTEST_INTERVAL INT64_C(34000) /* in nanoseconds, like all times here */
 
 struct sampling {
     struct sampled_metrics metrics;
     CUpti_PmSampling_Object *object; /* NULL while closed */
-    bool counts_cycles;              /* the chip has no timer to sample by */
-    int64_t interval;                /* that was last asked for */
-    int64_t trial_cost;              /* of decoding one sample, when it was opened */
+    int device;
+    int64_t interval;   /* that was last asked for */
+    int64_t trial_cost; /* of decoding one sample, when it was opened */
     uint8_t *images[IMAGES];
     size_t image_size;
     size_t capacity;      /* of an image. CUPTI drops the samples that do not fit */
@@ -24,6 +24,7 @@ struct sampling {
 const char *sampling_open(struct sampling *sampling, int device, struct error *error);
 void sampling_close(struct sampling *sampling);
 
+/* A new interval takes 0.1 s, and nothing else may use `sampling` meanwhile. */
 CUptiResult sampling_start(struct sampling *sampling, int64_t interval);
 void sampling_stop(const struct sampling *sampling);
 

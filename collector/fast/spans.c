@@ -125,7 +125,8 @@ static int by_start(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-void spans_add(struct timeline timelines[MAX_DEVICES], struct record_list *records, int64_t now) {
+size_t spans_add(struct timeline timelines[MAX_DEVICES], struct record_list *records, int64_t now) {
+    size_t known = 0;
     for (size_t i = 0; i < records->count; i++) {
         struct record *record = &records->items[i];
         if (record->end < record->start)
@@ -136,6 +137,7 @@ void spans_add(struct timeline timelines[MAX_DEVICES], struct record_list *recor
     for (size_t i = 0; i < records->count; i++) {
         const struct record *record = &records->items[i];
         struct entry *entry = record->correlation ? ledger_find(record->correlation) : NULL;
+        known += entry != NULL;
         if (record->device >= MAX_DEVICES)
             continue;
         if (record->start)
@@ -143,4 +145,5 @@ void spans_add(struct timeline timelines[MAX_DEVICES], struct record_list *recor
         else
             add_abandoned(&timelines[record->device], entry, record, now);
     }
+    return known;
 }

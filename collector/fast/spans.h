@@ -13,7 +13,7 @@ struct work {
 };
 
 /* Adds them to the timelines of their devices. Work that was abandoned is taken to have run until
- * `now`. */
-void spans_add(struct timeline timelines[MAX_DEVICES], struct record_list *records, int64_t now);
+ * `now`. Returns how many of them have an entry. */
+size_t spans_add(struct timeline timelines[MAX_DEVICES], struct record_list *records, int64_t now);
 
 #endif

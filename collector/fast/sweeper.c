@@ -11,6 +11,7 @@
 #define TICK (25 * MILLISECOND)
 #define DRAIN_PATIENCE (2 * SECOND)      /* for the next launch to end */
 #define RECORD_DELAY (500 * MILLISECOND) /* at most, after its work has ended */
+#define TIME_PER_DRIFT 50000
 #define DRAIN_POLL_US 2000
 
 /* Launches wait in memory for all work that was issued before they ended. Past this many spans,
@@ -90,7 +91,7 @@ static bool is_over(struct entry *entry, void *data) {
 }
 
 /* Work may have begun before the watermark if the driver still has its call, or if it is a bracket
- * that waits for its end. */
+ * that waits for its end. Those are the host's times, and the GPU's may drift from them. */
 static int64_t find_horizon(const struct round *round) {
     int64_t horizon = round->watermark;
     size_t count;
@@ -101,24 +102,25 @@ static int64_t find_horizon(const struct round *round) {
             (entry->bracket == BRACKET_OPEN && !has_all_records(entry, round)))
             horizon = MIN(horizon, entry->entered_at);
     }
-    return horizon;
+    return horizon - MILLISECOND - activity_elapsed(horizon) / TIME_PER_DRIFT;
 }
 
-/* Returns how many records came. Needs `sweeping`. No call returns while the ledger is locked. */
+/* Returns how many of the ledger's records came. Needs `sweeping`. No call returns while the ledger
+ * is locked. */
 static size_t sweep(bool abandon) {
     struct record_list records;
     struct round round = {.abandon = abandon, .began = activity_now()};
     ledger_lock();
     round.watermark = activity_collect(&records);
     gaps_saw_watermark(round.watermark);
-    spans_add(timelines, &records, round.began);
+    size_t known = spans_add(timelines, &records, round.began);
     round.horizon = find_horizon(&round);
     for (uint32_t device = 0; device < MAX_DEVICES; device++)
         sweep_device(device, &round);
     ledger_remove(is_over, &round);
     ledger_unlock();
     free(records.items);
-    return records.count;
+    return known;
 }
 
 static void *keep_sweeping(void *unused) {

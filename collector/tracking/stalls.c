@@ -68,7 +68,7 @@ static void report(const struct watched *stuck, const char *command) {
              "launch %" PRId64 " (%.1024s) has not ended after %" PRId64
              " s. Unless it is just slow, it waits for the host or for another kernel, and %s. "
              "To leave it out, run `sectorlens record --mode %s --exclude-kernel %s -- %.1024s`; "
-             "--mode lanes can measure it",
+             "--mode fast and --mode lanes can measure it",
              stuck->seq, is_kernel ? stuck->kernel->base_name : "a graph", options.patience,
              instrument->stall_cause, mode_names[options.modes[0]], name, command);
     journal_say("stall", text);

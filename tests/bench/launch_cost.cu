@@ -47,6 +47,7 @@ int main(int argc, char **argv) {
         std::chrono::duration<double, std::micro> elapsed =
             std::chrono::steady_clock::now() - start;
         printf("microseconds %.3f\n", elapsed.count() / static_cast<double>(timed));
+        fflush(stdout);
     }
     return 0;
 }

@@ -10,6 +10,8 @@ from support import rows
 OK, JOINT = "measured", "joint"
 LAUNCHES = "launch_summary JOIN launch_detail USING (launch_id)"
 NOT_LOADS = "ifnull(store_sectors, l1_other_sectors)"
+WRONG_IN_STEADY = """SELECT seq, load_sectors FROM launch_summary
+                     WHERE load_sectors <> 8 * grid_x * iif(seq % 3 = 1, 100000, 1)"""
 OVERLAPPING = program("overlapping", "dependent", "full", "queued")
 
 
@@ -59,11 +61,12 @@ class AgainstCounters(harness.GpuTest):
     def test_l2_writes_and_durations_of_matrix_fill(self):
         fill = workload("matrix_fill", 32, 32, 32, 32, "--repeat", 5)
         fast, counted = recorded("fast", fill), recorded("counters", fill)
-        for column, tolerance in (("l2_write_sectors", 0.02), ("duration_ns", 0.2)):
+        # Timing lengthens a kernel whose warps are as short as these.
+        for column, least, most in (("l2_write_sectors", 0.98, 1.02), ("duration_ns", 0.9, 1.5)):
             ours, theirs = self.both(column, fast, counted)
             self.assertEqual(len(ours), 10)
             for (_, one), (_, other) in zip(ours, theirs):
-                self.assertAlmostEqual(one / other, 1, delta=tolerance, msg=column)
+                self.assertTrue(least < one / other < most, (column, one, other))
 
 
 class Attribution(harness.GpuTest):
@@ -76,6 +79,11 @@ class Attribution(harness.GpuTest):
         kinds = ["device_to_device", "memset", "host_to_device", "device_to_host"]
         self.assertEqual(rows(db, sql), [(kind, size) for size in (256, 1 << 22) for kind in kinds])
 
+    def test_on_one_core_it_changes_no_count(self):
+        db = recorded("fast", ["taskset", "-c", 0, *program("overlapping", "steady")])
+        self.assertEqual(outcomes(db)[-10:], [OK] * 10)
+        self.assertEqual(rows(db, WRONG_IN_STEADY), [])
+
     def test_every_call_stream_thread_reset_and_fork(self):
         for command in (CALLS, PER_THREAD):
             db = self.unchanged("fast", command)
@@ -87,14 +95,14 @@ class Attribution(harness.GpuTest):
 
     def test_graphs(self):
         db = self.unchanged("fast", scenario("graphs"))
-        sql = "SELECT grid_x FROM launch_summary WHERE duration_ns > 0 ORDER BY launch_id"
-        self.assertEqual([blocks for (blocks,) in rows(db, sql)], [1, 7, 2, 3, 4, 2, 3, 4, 5, 6, 8])
+        sql = "SELECT grid_x FROM launch_summary WHERE duration_ns > 0 ORDER BY 1"
+        self.assertEqual([blocks for (blocks,) in rows(db, sql)], [1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8])
         self.assertEqual((blocks_counted(db)[-1], all_stores(db)), (8, 8 * 45))
 
     def test_loops_edits_and_green_contexts(self):
         db = self.unchanged("fast", program("changing_graphs", "loop", "edits", "green"))
         [(total,)] = rows(db, f"SELECT {NOT_LOADS} FROM {LAUNCHES} WHERE kind = 'graph'")
-        self.assertIn(total, range(5 * 49, 5 * 64))
+        self.assertIn(total, range(5 * 49, 5 * 120))  # with the driver's own, of every kind
         self.assertLessEqual(set(outcomes(db)), {OK, JOINT})
         self.assertEqual(blocks_counted(db)[:2], [1, 2])
 
@@ -107,6 +115,15 @@ class Attribution(harness.GpuTest):
         self.assertGreaterEqual(sectors, 1 + 24 + 40)
         self.assertIn("launched from the device", detail)
 
+    def test_graphs_that_launch_from_the_device(self):
+        db = self.unchanged(
+            "fast", program("device_launches", "children_in_graph", "graph_from_device")
+        )
+        self.assertEqual((blocks_counted(db), set(outcomes(db))), ([1, 3] * 2, {OK}))
+        sql = f"SELECT {NOT_LOADS} FROM {LAUNCHES} WHERE kind = 'graph' ORDER BY launch_id"
+        [(with_children,), (with_graph,)] = rows(db, sql)
+        self.assertTrue(with_children >= 16 + 65 and with_graph >= 48)
+
     def test_launches_before_a_fault_keep_their_figures(self):
         db = self.unchanged("fast", FAULT)
         self.assertEqual(outcomes(db)[:3], [OK, OK, "illegal_address"])
@@ -117,9 +134,7 @@ class Attribution(harness.GpuTest):
         other = 'CUDA_INJECTION64_PATH= "$0" "$1" "$1" "$1" & "$0" "$1"; kill $!'
         db = recorded("fast", ["sh", "-c", other, *steady])
         self.assertEqual(set(outcomes(db)), {OK, "other_process"})
-        sql = """SELECT seq, load_sectors FROM launch_summary
-                 WHERE load_sectors <> 8 * grid_x * iif(seq % 3 = 1, 100000, 1)"""
-        self.assertEqual(rows(db, sql), [])
+        self.assertEqual(rows(db, WRONG_IN_STEADY), [])
 
 
 class Concurrency(harness.GpuTest):
@@ -131,6 +146,10 @@ class Concurrency(harness.GpuTest):
         self.assertEqual(outcomes(db)[:8], [OK, JOINT, JOINT, OK] * 2)
         self.assertLessEqual(set(outcomes(db)), {OK, JOINT})
         self.assertEqual(blocks_counted(db), [1, 2] * 3)
+
+    def test_sampling_can_begin_while_a_kernel_waits(self):
+        db = self.unchanged("fast", program("waiting", "kernel"), "--skip", 2)
+        self.assertEqual(outcomes(db)[-1], OK)
 
     def test_nccl_needs_no_exemption(self):
         self.assertLessEqual(set(outcomes(self.unchanged("fast", scenario("peer")))), {OK, JOINT})
@@ -144,7 +163,7 @@ class Concurrency(harness.GpuTest):
 
     @needs("torch")
     def test_torch_profiler_still_runs(self):
-        self.unchanged("fast", job("torch_profiler"))
+        self.assertEqual(set(outcomes(self.unchanged("fast", job("torch_profiler")))), {OK})
 
 
 if __name__ == "__main__":

@@ -39,7 +39,8 @@ CUptiResult cuptiPmSamplingDisable(CUpti_PmSampling_Disable_Params *pParams) {
 }
 
 CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *pParams) {
-    pParams->pPmSamplingObject->interval = (int64_t)pParams->samplingInterval;
+    if (!pParams->pPmSamplingObject->interval) /* a second one is ignored */
+        pParams->pPmSamplingObject->interval = (int64_t)pParams->samplingInterval;
     return CUPTI_SUCCESS;
 }
 

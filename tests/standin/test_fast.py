@@ -129,17 +129,17 @@ class Fast(harness.Case):
         self.assertEqual(counted + sum(self.joint_sectors()), 8 * blocks)
 
     def intervals(self, steps, **settings):
-        """Of each stretch of sampling after the trial."""
+        """Of each stretch of sampling after the trials."""
         output = self.finish(self.start(steps, STANDIN_SHOW_SESSIONS=1, **settings))
-        return [int(each) for each in re.findall(r"sampling every (\d+)", output)[1:]]
+        return [int(each) for each in re.findall(r"sampling every (\d+)", output)[2:]]
 
     def test_sampling_rests_while_the_program_does(self):
         self.assertEqual(len(self.intervals("fill:1 sleep_ms:2000 fill:2 sync")), 2)
         self.assertEqual(self.outcomes(), [OK] * 2)
 
     def test_a_slow_decoder_gets_a_longer_interval(self):
-        intervals = self.intervals("fill:2 sleep_ms:10 " * 150 + "sync", STANDIN_DECODE_NS=60000)
-        self.assertGreater(intervals[-1], 60000)
+        intervals = self.intervals("fill:2 sleep_ms:10 " * 150 + "sync", STANDIN_DECODE_NS=50000)
+        self.assertGreater(intervals[-1], 50000)
         self.assertEqual(self.outcomes()[-20:], [OK] * 20)
 
 
