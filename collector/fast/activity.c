@@ -37,7 +37,7 @@ static unsigned pauses;
 
 int64_t activity_now(void) {
     uint64_t now = 0;
-    cupti.activity.cuptiGetTimestamp(&now);
+    cupti.fast.cuptiGetTimestamp(&now);
     return (int64_t)now;
 }
 
@@ -136,7 +136,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *by
     CUpti_Activity *given = NULL;
     if (!buffer || size != BUFFER_BYTES) /* another tool's */
         return;
-    while (used && !cupti.activity.cuptiActivityGetNextRecord(bytes, used, &given))
+    while (used && !cupti.fast.cuptiActivityGetNextRecord(bytes, used, &given))
         keep_record(given);
     pthread_mutex_lock(&lock);
     TAILQ_REMOVE(&lent, buffer, link);
@@ -154,7 +154,7 @@ static void *keep_flushing(void *unused) {
             continue;
         }
         pthread_mutex_unlock(&lock);
-        cupti.activity.cuptiActivityFlushAll(abandon ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+        cupti.fast.cuptiActivityFlushAll(abandon ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
         pthread_mutex_lock(&lock);
         if (wanted == (abandon ? ABANDON : FLUSH))
             wanted = NOTHING;
@@ -174,14 +174,12 @@ bool activity_start(struct error *error) {
     static const CUpti_ActivityKind kinds[] = {
         CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
         CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
-    if (!cupti_load_activity(error))
-        return false;
     /* Times that are kept in host memory can still be read after a fault. */
-    cupti.activity.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED,
-                                             &(size_t){sizeof(uint8_t)}, &(uint8_t){1});
-    CUptiResult result = cupti.activity.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer);
+    cupti.fast.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED,
+                                         &(size_t){sizeof(uint8_t)}, &(uint8_t){1});
+    CUptiResult result = cupti.fast.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer);
     for (size_t i = 0; !result && i < COUNT_OF(kinds); i++)
-        result = cupti.activity.cuptiActivityEnable(kinds[i]);
+        result = cupti.fast.cuptiActivityEnable(kinds[i]);
     started_at = activity_now();
     if (result)
         return fail(error, "CUPTI cannot time launches: %s (error %d)", cupti_error_name(result),
@@ -199,14 +197,14 @@ void activity_stop(void) {
 void activity_pause(void) {
     pthread_mutex_lock(&pausing);
     if (!pauses++)
-        cupti.activity.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+        cupti.fast.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     pthread_mutex_unlock(&pausing);
 }
 
 void activity_resume(void) {
     pthread_mutex_lock(&pausing);
     if (!--pauses)
-        cupti.activity.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+        cupti.fast.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     pthread_mutex_unlock(&pausing);
 }
 

@@ -7,6 +7,7 @@
 #include "collector/fast/transfers.h"
 #include "collector/origins/origins.h"
 #include "collector/program/cupti_calls.h"
+#include "collector/vendor/cupti_library.h"
 
 /* Stands in a context's state where its gap kernel could not be loaded. */
 static char no_gaps;
@@ -133,7 +134,8 @@ static bool subscribe(struct run_row *run, struct error *error) {
     options.peer_kernels = true; /* they run as they would without us */
     /* Gaps take up places in the driver's queues, and a launch waits once those are full. */
     environment_set("CUDA_SCALE_LAUNCH_QUEUES", "2x", false);
-    return cupti_calls_subscribe(run, error) && activity_start(error) && sweeper_start(error);
+    return cupti_calls_subscribe(run, error) && cupti_load_fast(error) && activity_start(error) &&
+           sweeper_start(error);
 }
 
 static const struct follower follower = {

@@ -77,12 +77,13 @@ static void post_transfer(const struct work *work, int64_t joint) {
                                    .direction = record->direction,
                                    .device = record->device,
                                    .stream = entry->stream,
-                                   .nvtx = entry->nvtx ? strdup(entry->nvtx) : NULL,
+
                                    .stack_id = entry->stack_id,
                                    .bytes = record->bytes,
                                    .start_ns = activity_elapsed(record->start),
                                    .duration_ns = record->end - record->start,
                                    .joint = joint}};
+    row.transfer.nvtx = entry->nvtx ? strdup(entry->nvtx) : NULL;
     journal_post(&row, 0);
 }
 

@@ -21,6 +21,8 @@
 #define HOLD_PATIENCE SECOND
 #define START_PATIENCE (5 * SECOND)
 
+enum state { RESTING, STARTING, RUNNING, STOPPING, CLOSED };
+
 struct worker {
     struct sampler *sampler;
     pthread_t thread;
@@ -39,7 +41,7 @@ struct sampler {
 
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t changed;
-    enum { RESTING, STARTING, RUNNING, STOPPING, CLOSED } state;
+    enum state state;
     struct beat beat;
     int64_t interval;   /* for the next start */
     int64_t hold_until; /* by now_ns; 0 unless the decoder has fallen behind */
@@ -55,7 +57,7 @@ static void warn_of_durations_only(const char *code, const char *cause) {
 }
 
 /* This needs the lock. */
-static void set_state(struct sampler *sampler, int state) {
+static void set_state(struct sampler *sampler, enum state state) {
     if (sampler->state != CLOSED)
         sampler->state = state;
     pthread_cond_broadcast(&sampler->changed);

@@ -20,7 +20,7 @@ static bool lacks_timer(int device) {
 static void disable(struct sampling *sampling) {
     CUPTI_PARAMS(CUpti_PmSampling_Disable_Params, end, .pPmSamplingObject = sampling->object);
     if (sampling->object)
-        cupti.sampling.cuptiPmSamplingDisable(&end);
+        cupti.fast.cuptiPmSamplingDisable(&end);
     sampling->object = NULL;
 }
 
@@ -28,7 +28,7 @@ static void disable(struct sampling *sampling) {
 static CUptiResult configure(struct sampling *sampling, int64_t interval) {
     CUPTI_PARAMS(CUpti_PmSampling_Enable_Params, enable, .deviceIndex = (size_t)sampling->device);
     disable(sampling);
-    CUptiResult result = cupti.sampling.cuptiPmSamplingEnable(&enable);
+    CUptiResult result = cupti.fast.cuptiPmSamplingEnable(&enable);
     if (result)
         return result;
     sampling->object = enable.pPmSamplingObject;
@@ -43,14 +43,14 @@ static CUptiResult configure(struct sampling *sampling, int64_t interval) {
         set.samplingInterval += set.samplingInterval / 2;
     }
     sampling->interval = interval;
-    return cupti.sampling.cuptiPmSamplingSetConfig(&set);
+    return cupti.fast.cuptiPmSamplingSetConfig(&set);
 }
 
 static CUptiResult size_image(struct sampling *sampling, size_t capacity) {
     CUPTI_PARAMS(CUpti_PmSampling_GetCounterDataSize_Params, size,
                  .pPmSamplingObject = sampling->object, .pMetricNames = sampling->metrics.names,
                  .numMetrics = sampling->metrics.name_count, .maxSamples = (uint32_t)capacity);
-    CUptiResult result = cupti.sampling.cuptiPmSamplingGetCounterDataSize(&size);
+    CUptiResult result = cupti.fast.cuptiPmSamplingGetCounterDataSize(&size);
     sampling->capacity = capacity;
     sampling->image_size = size.counterDataSize;
     return result;
@@ -60,7 +60,7 @@ static CUptiResult make_blank(const struct sampling *sampling, uint8_t *image) {
     CUPTI_PARAMS(CUpti_PmSampling_CounterDataImage_Initialize_Params, blank,
                  .pPmSamplingObject = sampling->object, .counterDataSize = sampling->image_size,
                  .pCounterData = image);
-    return cupti.sampling.cuptiPmSamplingCounterDataImageInitialize(&blank);
+    return cupti.fast.cuptiPmSamplingCounterDataImageInitialize(&blank);
 }
 
 static size_t blank_start_size(const struct sampling *sampling) {
@@ -119,7 +119,7 @@ const char *sampling_open(struct sampling *sampling, int device, struct error *e
     CUptiResult result = catalog_chip_of(device, &chip);
     if (result)
         return cupti_explain(result, error);
-    if (!cupti_load_sampling(error) || !metrics_choose(&sampling->metrics, chip, error))
+    if (!metrics_choose(&sampling->metrics, chip, error))
         return "counters_failed";
     result = configure(sampling, SHORTEST_INTERVAL);
     if (!result)
@@ -145,12 +145,12 @@ CUptiResult sampling_start(struct sampling *sampling, int64_t interval) {
     CUptiResult result =
         interval == sampling->interval ? CUPTI_SUCCESS : configure(sampling, interval);
     CUPTI_PARAMS(CUpti_PmSampling_Start_Params, start, .pPmSamplingObject = sampling->object);
-    return result ? result : cupti.sampling.cuptiPmSamplingStart(&start);
+    return result ? result : cupti.fast.cuptiPmSamplingStart(&start);
 }
 
 void sampling_stop(const struct sampling *sampling) {
     CUPTI_PARAMS(CUpti_PmSampling_Stop_Params, stop, .pPmSamplingObject = sampling->object);
-    cupti.sampling.cuptiPmSamplingStop(&stop);
+    cupti.fast.cuptiPmSamplingStop(&stop);
 }
 
 bool sampling_decode(const struct sampling *sampling, uint8_t *image, size_t *count) {
@@ -158,8 +158,8 @@ bool sampling_decode(const struct sampling *sampling, uint8_t *image, size_t *co
                  .pCounterDataImage = image, .counterDataImageSize = sampling->image_size);
     CUPTI_PARAMS(CUpti_PmSampling_GetCounterDataInfo_Params, info, .pCounterDataImage = image,
                  .counterDataImageSize = sampling->image_size);
-    bool sound = !cupti.sampling.cuptiPmSamplingDecodeData(&decode) && !decode.overflow;
-    *count = cupti.sampling.cuptiPmSamplingGetCounterDataInfo(&info) ? 0 : info.numCompletedSamples;
+    bool sound = !cupti.fast.cuptiPmSamplingDecodeData(&decode) && !decode.overflow;
+    *count = cupti.fast.cuptiPmSamplingGetCounterDataInfo(&info) ? 0 : info.numCompletedSamples;
     return sound;
 }
 
@@ -175,7 +175,7 @@ bool sampling_read(const struct sampling *sampling, const uint8_t *image, size_t
                  .counterDataImageSize = sampling->image_size, .rangeIndex = index,
                  .ppMetricNames = (const char **)metrics->names, .numMetrics = metrics->name_count,
                  .pMetricValues = values);
-    if (cupti.sampling.cuptiPmSamplingCounterDataGetSampleInfo(&times) ||
+    if (cupti.fast.cuptiPmSamplingCounterDataGetSampleInfo(&times) ||
         cupti.cuptiProfilerHostEvaluateToGpuValues(&evaluate))
         return false;
     sample->start = (int64_t)times.startTimestamp;

@@ -11,7 +11,7 @@
 #define TICK (25 * MILLISECOND)
 #define DRAIN_PATIENCE (2 * SECOND)      /* for the next launch to end */
 #define RECORD_DELAY (500 * MILLISECOND) /* at most, after its work has ended */
-#define TIME_PER_DRIFT 50000
+#define TIME_PER_DRIFT 50000 /* the clocks drift apart by at most one part in this many */
 #define DRAIN_POLL_US 2000
 
 /* Launches wait in memory for all work that was issued before they ended. Past this many spans,
@@ -81,12 +81,13 @@ static bool is_over(struct entry *entry, void *data) {
         return false;
     for (size_t i = 0; i < entry->item_count; i++)
         ended &= entry->items[i].ended;
-    bool over = ended && (round->overfull || round->abandon);
-    over |= has_all_records(entry, round) && !round->abandon;
-    over |= ++round->waiting_calls > MOST_CALLS_WITHOUT_RECORDS;
+    bool is_complete = has_all_records(entry, round) && !round->abandon;
+    bool over = is_complete || (ended && (round->overfull || round->abandon)) ||
+                round->waiting_calls == MOST_CALLS_WITHOUT_RECORDS;
     if (over)
         give_up_on(entry);
-    round->waiting_calls -= over;
+    else
+        round->waiting_calls++;
     return over;
 }
 

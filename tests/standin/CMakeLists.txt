@@ -18,7 +18,7 @@ foreach(target standin_program launch_helper)
 endforeach()
 
 set(tests test_refusals test_attribution test_survival test_waiting test_versions test_preload test_record test_origins
-          test_fast)
+          test_sampling)
 if(HAVE_LANES)
   target_sources(standin PRIVATE sanitizer.c patch.c)
   target_include_directories(standin SYSTEM PRIVATE "${SANITIZER_HEADERS}")

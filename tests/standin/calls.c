@@ -200,7 +200,11 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 }
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
+    static struct CUfunc_st gap = {"sectorlens_gap"}; /* loaded while other threads launch */
     size_t at = 0;
+    *hfunc = &gap;
+    if (strcmp(name, gap.name) == 0)
+        return CUDA_SUCCESS;
     while (at < hmod->function_count && strcmp(hmod->functions[at].name, name) != 0)
         at++;
     if (at == MAX_FUNCTIONS)

@@ -6,7 +6,7 @@
 #include "tests/standin/image.h"
 #include "tests/standin/standin.h"
 
-#define REAL_SAMPLE_BYTES 31000 /* so that an image holds as many as a real one */
+#define SAMPLE_BYTES 256 /* so that an image holds seconds, and a busy machine makes no hole */
 
 struct CUpti_PmSampling_Object {
     struct sampled *events; /* what happened at `start` */
@@ -59,7 +59,8 @@ CUptiResult cuptiPmSamplingStop(CUpti_PmSampling_Stop_Params *pParams) {
 
 CUptiResult cuptiPmSamplingGetCounterDataSize(CUpti_PmSampling_GetCounterDataSize_Params *pParams) {
     pParams->pPmSamplingObject->capacity = pParams->maxSamples;
-    pParams->counterDataSize = (size_t)pParams->maxSamples * REAL_SAMPLE_BYTES;
+    pParams->counterDataSize =
+        (size_t)pParams->maxSamples * (size_t)standin_setting("STANDIN_SAMPLE_BYTES", SAMPLE_BYTES);
     return CUPTI_SUCCESS;
 }
 

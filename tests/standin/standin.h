@@ -18,6 +18,7 @@
  *   STANDIN_FAULT            the error that a fault gives, in place of 700
  *   STANDIN_NEW_CHIP         1: CUPTI knows the chip only by its availability image; 2: not at all
  *   STANDIN_DECODE_NS        how long a sample takes to decode
+ *   STANDIN_SAMPLE_BYTES     how much of an image one takes
  *   STANDIN_HOLE_AT          samples are dropped around a launch of this many blocks
  *   STANDIN_OTHER_AT         another process runs beside a launch of this many blocks
  *   STANDIN_NO_RECORD_AT     a launch of this many blocks gets no activity record

@@ -116,7 +116,8 @@ class Record(Case):
     def test_bad_input_stops_before_the_program(self):
         for cause, *flags in (
             ("nearest are sm__inst_executed.sum", "--metrics", "sm__inst_exected.sum"),
-            ("'fast'", "--mode", "fast"),
+            ("'quick'", "--mode", "quick"),
+            ("counters,fast", "--mode", "fast", "--metrics", "gld_efficiency"),
             ("No such file", "-o", "absent/a.db"),
             ("cannot write into", "-o", "absent/%p.db"),
             ("--skip", "-s", "-1"),

@@ -62,7 +62,7 @@ class Refusals(Case):
 
     def test_bad_options_make_no_file(self):
         for name, value, warning in (
-            ("mode", "fast", "SECTORLENS_MODE.*'fast'"),
+            ("mode", "quick", "SECTORLENS_MODE.*'quick'"),
             ("count", "0", "SECTORLENS_COUNT"),
             ("kernel", "regex:(", "not a regular expression"),
             ("nvtx_include", "regex:a(", "not a regular expression"),

@@ -138,7 +138,8 @@ class Fast(harness.Case):
         self.assertEqual(self.outcomes(), [OK] * 2)
 
     def test_a_slow_decoder_gets_a_longer_interval(self):
-        intervals = self.intervals("fill:2 sleep_ms:10 " * 150 + "sync", STANDIN_DECODE_NS=50000)
+        steps = "fill:2 sleep_ms:10 " * 300 + "sync"
+        intervals = self.intervals(steps, STANDIN_DECODE_NS=50000, STANDIN_SAMPLE_BYTES=8000)
         self.assertGreater(intervals[-1], 50000)
         self.assertEqual(self.outcomes()[-20:], [OK] * 20)
 
