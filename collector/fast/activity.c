@@ -12,8 +12,9 @@
 #include "collector/threads.h"
 #include "collector/vendor/cupti_library.h"
 
-/* A buffer takes one record, or a kernel that runs on would keep back those of others. */
-#define BUFFER_BYTES 512
+/* For about 18 records. A kernel that runs on keeps back the others in its buffer; but each buffer
+ * costs the launching thread as much as several records. */
+#define BUFFER_BYTES 4096
 #define FLUSH_PATIENCE SECOND
 
 struct buffer {
@@ -49,7 +50,7 @@ static void CUPTIAPI lend_buffer(uint8_t **bytes, size_t *size, size_t *most_rec
     struct buffer *buffer = malloc(sizeof *buffer);
     *bytes = (uint8_t *)buffer;
     *size = buffer ? BUFFER_BYTES : 0;
-    *most_records = 1;
+    *most_records = 0; /* as many as fit */
     if (!buffer)
         return;
     buffer->asked_at = activity_now();

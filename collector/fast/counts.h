@@ -6,6 +6,7 @@
 
 enum count {
     COUNT_BLOCKS,   /* that were started */
+    COUNT_LAUNCHES, /* that reached the GPU, which may be before they start */
     COUNT_SWITCHES, /* cycles spent changing from one context to another */
     COUNT_L1,       /* sectors of every kind */
     COUNT_L1_LOADS,

@@ -27,6 +27,7 @@ static const struct recipe {
     {COUNT_DRAM_READS, "dram__sectors_op_read.sum"},
     {COUNT_DRAM_WRITES, "dram__sectors_write.sum"},
     {COUNT_DRAM_WRITES, "dram__sectors_op_write.sum"},
+    {COUNT_LAUNCHES, "gr__dispatch_count.sum"},
     {COUNT_L2, "lts__t_sectors_srcunit_tex.sum"},
 };
 

@@ -209,8 +209,8 @@ static void mark_around(const struct timeline *timeline, int64_t time, bool *nee
     needed[sample_at(timeline, time + CLOCK_MARGIN)] = true;
 }
 
-/* Samples in which no span begins or ends are joined. They belong to one group or to none, so
- * nothing is lost, unless a kernel that still runs began among them: it may then be joint. */
+/* Samples in which no work begins or ends are joined. They belong to one group or to none, so
+ * nothing is lost. Work whose span is still to come shows by its launch, and by the next one's. */
 void timeline_compact(struct timeline *timeline, int64_t known_until) {
     struct sample *samples = timeline->samples;
     if (timeline->sample_count < MAX(timeline->compact_at, SAMPLES_WORTH_COMPACTING))
@@ -222,6 +222,9 @@ void timeline_compact(struct timeline *timeline, int64_t known_until) {
         mark_around(timeline, timeline->spans[i].start, needed);
         mark_around(timeline, timeline->spans[i].end, needed);
     }
+    for (size_t i = 0; i + 1 < timeline->sample_count; i++)
+        if (samples[i].counts[COUNT_LAUNCHES] > 0)
+            needed[i - (i > 0)] = needed[i] = needed[i + 1] = true;
     size_t last = 0;
     for (size_t i = 1; i < timeline->sample_count; i++) {
         if (needed[i] || needed[i - 1] || samples[i].end >= known_until ||

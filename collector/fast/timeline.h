@@ -70,8 +70,8 @@ void timeline_sweep(struct timeline *timeline, int64_t horizon, settle_group *se
 /* The same where work that has no span yet may have run all that time: every group is joint. */
 void timeline_sweep_unsure(struct timeline *timeline, int64_t horizon, settle_group *settle);
 
-/* Keeps memory bounded while the horizon stands still, as it does during a long kernel. Every span
- * that ends before `known_until` must have been added. */
+/* Keeps memory bounded while the horizon stands still, as it does during a long kernel. Samples
+ * from `known_until` on are left as they are, since their spans may be about to come. */
 void timeline_compact(struct timeline *timeline, int64_t known_until);
 
 void timeline_free(struct timeline *timeline);

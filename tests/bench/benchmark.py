@@ -174,6 +174,7 @@ class Benchmark:
         )
         if uncounted:
             print(f"fast left {uncounted} launches of {command} without counts (target 0)")
+        show("fast, time added to the program's end", (ending - plain_ending) / 1000, "ms")
         return cost + max(ending - plain_ending, 0) / timed, plain
 
     def fast(self) -> None:

@@ -119,6 +119,14 @@ static void pauses() {
     }
 }
 
+/* One that takes so long that the samples of its wait are joined. */
+static void lengthy() {
+    launch(1);
+    launch(2);
+    reread<<<1, threads>>>(buffer, 200000000);
+    launch(3);
+}
+
 /* Short and long kernels for a second, with pauses. Two such programs get in each other's way. */
 static void steady() {
     auto end = std::chrono::steady_clock::now() + std::chrono::seconds(1);
@@ -136,5 +144,6 @@ int main(int argc, char **argv) {
                           {"queued", with_flags<queued>},
                           {"transfers", transfers},
                           {"pauses", pauses},
+                          {"lengthy", lengthy},
                           {"steady", steady}});
 }

@@ -79,6 +79,12 @@ class Attribution(harness.GpuTest):
         kinds = ["device_to_device", "memset", "host_to_device", "device_to_host"]
         self.assertEqual(rows(db, sql), [(kind, size) for size in (256, 1 << 22) for kind in kinds])
 
+    def test_a_long_kernel_and_its_neighbours(self):
+        db = recorded("fast", program("overlapping", "lengthy"))
+        self.assertEqual(blocks_counted(db), [1, 2, 3])
+        sql = "SELECT load_sectors FROM launch_summary WHERE kernel = 'reread'"
+        self.assertEqual(rows(db, sql), [(8 * 200000000,)])
+
     def test_on_one_core_it_changes_no_count(self):
         db = recorded("fast", ["taskset", "-c", 0, *program("overlapping", "steady")])
         self.assertEqual(outcomes(db)[-10:], [OK] * 10)

@@ -83,6 +83,7 @@ class Record(Case):
             self.assertIn("timed in fast mode", errors)
             self.assertEqual((text.count("fill:2"), status), (7, 0))
             self.assertRegex(text, "\nGPU time .* in 7 launches")
+            self.assertNotIn("counters_busy", text)
             self.assertEqual(self.query(sql), [("fast", 7, 7), ("lanes", 4, 0)])
             self.assertEqual(self.value("SELECT count(*) FROM run_summary"), runs)
 

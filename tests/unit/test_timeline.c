@@ -10,6 +10,7 @@
 struct work {
     struct span span;
     int64_t loads;
+    int64_t known_at; /* when its span comes */
     size_t settled;
     struct group group;
 };
@@ -52,7 +53,9 @@ static struct work *run(int64_t start, int64_t length, bool is_gap) {
                                .stamps = 1,
                                .kind = is_gap ? SPAN_GAP : SPAN_KERNELS,
                                .owner = work};
+    work->known_at = work->span.end;
     counts_at(start)[COUNT_BLOCKS] += blocks;
+    counts_at(start)[COUNT_LAUNCHES]++;
     counts_at(start)[COUNT_L1]++;
     for (size_t i = 0; !is_gap && i < COUNT_OF(moments); i++) {
         int64_t loads = 1 + below(1000);
@@ -89,9 +92,9 @@ static void share_out(int64_t step) {
             assert_true(!next->end || timeline_add_sample(&timeline, next));
         for (size_t i = gpu.work_count; i--;) {
             const struct span *span = &gpu.work[i].span;
-            if (span->end >= now)
+            if (gpu.work[i].known_at >= now)
                 horizon = MIN(horizon, span->start);
-            else if (span->end >= now - step)
+            else if (gpu.work[i].known_at >= now - step)
                 assert_true(timeline_add_span(&timeline, span));
         }
         timeline_sweep(&timeline, horizon, settle);
@@ -168,6 +171,7 @@ TEST(only_a_transfer_that_starts_blocks_makes_a_launch_joint) {
         struct work *copy = &gpu.work[gpu.work_count++];
         int64_t start = kernel->span.start + INTERVAL;
         copy->span = (struct span){start, start + 100, .kind = SPAN_TRANSFER, .owner = copy};
+        copy->known_at = copy->span.end;
         counts_at(start)[COUNT_BLOCKS] += blocks;
         counts_at(start)[COUNT_DRAM_READS] += 7;
         share_out(INTERVAL);
@@ -201,6 +205,8 @@ TEST(a_long_kernel_takes_bounded_memory) {
     reset(1);
     const struct work *work[] = {run_after_gap(100), run_after_gap(90000 * INTERVAL),
                                  run_after_gap(100)};
+    for (size_t i = 0; i < gpu.work_count; i++) /* their records share a buffer */
+        gpu.work[i].known_at = gpu.end;
     share_out(2000 * INTERVAL);
     for (size_t i = 0; i < COUNT_OF(work); i++)
         assert_has_its_own(work[i]);

@@ -136,7 +136,8 @@ static void check_counters(const struct tools *tools, int device) {
         trial.cause
             ? format("A small kernel could not be counted on GPU %d: %s.", device, trial.cause)
             : format("GPU %d's counters can be read: a small kernel was counted.", device);
-    const char *commands = "sectorlens record --mode lanes -- ./app    # needs no counters";
+    const char *commands =
+        "sectorlens record --mode fast,lanes -- ./app    # times and traces without counters";
     if (reason && strcmp(reason, "counters_denied") == 0) {
         text = format("GPU %d's counters are restricted to administrators. Any one of these helps:",
                       device);

@@ -287,8 +287,8 @@ static enum program_output output_of_run(const struct guest_options *guest, size
     return guest && guest->needs_output(guest->context) ? OUTPUT_AS_ERRORS : OUTPUT_KEPT;
 }
 
-/* Returns the first status that is not 0. Where `advise` chose counters and got none, it tries
- * again in fast mode. */
+/* Returns the first status that is not 0. Where `advise` chose counters and got none, it begins
+ * a new recording in fast mode. */
 static int run_each_mode(struct options *options, char **argv, const struct guest_options *guest) {
     int status = 0;
     for (size_t i = 0, runs = 0; i < options->mode_count && !interrupted; runs++) {
@@ -301,10 +301,14 @@ static int run_each_mode(struct options *options, char **argv, const struct gues
         status = status ? status : result;
         if (guest && result && !progress_of(options).launches)
             break; /* it failed before its first launch, and would only do so again */
-        if (may_fall_back && progress_of(options).lacked_counters)
-            time_without_counters(options);
-        else
+        if (!may_fall_back || !progress_of(options).lacked_counters) {
             i++;
+            continue;
+        }
+        time_without_counters(options);
+        unsetenv("SECTORLENS_RECORDING");
+        options_share_with_children();
+        prepare_database(options, argv);
     }
     return status;
 }
