@@ -7,6 +7,7 @@ from pathlib import Path
 
 from support import IDS_PER_RUN
 
+RANGE_NS = 1300  # by which a duration reads longer in `counters`; test_fast_recordings.py checks it
 NEVER = """requests_source load_requests async_requests store_requests store_sectors
     l2_write_sectors_total l2_read_requests l2_write_requests l1_wavefronts instructions sm_cycles
     sm_active_cycles warp_cycles l2_atomic_cycles""".split()
@@ -22,7 +23,8 @@ def as_fast(db: Path, with_counts: bool) -> Path:
     counted = f"id / {IDS_PER_RUN} IN (SELECT id FROM runs WHERE mode = 'counters')"
     with contextlib.closing(sqlite3.connect(copy)) as connection:
         connection.executescript(
-            f"""UPDATE launches SET l1_other_sectors = store_sectors WHERE {counted};
+            f"""UPDATE launches SET l1_other_sectors = store_sectors,
+                                duration_ns = duration_ns - {RANGE_NS} WHERE {counted};
             UPDATE launches SET {blanked} WHERE {counted};
             DELETE FROM launch_values;
             DELETE FROM device_metrics;

@@ -17,9 +17,9 @@ class RoughAdvice(simulated.Case):
     def test_the_gallery(self):
         """It prints the figures of docs/time.md."""
         full = self.recording("gallery")
-        measured = predictions.measured_speedups(full)
         for basis, with_counts in BASES.items():
             db = as_fast(full, with_counts)
+            measured = predictions.measured_speedups(db)
             for name in ("held", "fit"):
                 outcomes = [
                     predictions.Outcome(
@@ -35,7 +35,9 @@ class RoughAdvice(simulated.Case):
                 paying = [each for each in outcomes if each.measured > predictions.PAYS]
                 with self.subTest(basis=basis, pairs=name):
                     self.assertLess(statistics.median(errors), 1.15)
-                    self.assertLessEqual(sum(error > 2 for error in errors), 4)
+                    self.assertLessEqual(
+                        sum(error > 2 for error in errors), 3 if with_counts else 5
+                    )
                     self.assertGreater(min(advised), 0.95)
                     self.assertLessEqual(sum(each <= predictions.PAYS for each in advised), 2)
                     self.assertLessEqual(

@@ -22,6 +22,7 @@
 #define RUN_NOISE_NS 300
 #define STANDARD_ERRORS 3
 #define INFLATION_NS 10000
+#define RANGE_NS 2000 /* a launch reads about 1,300 longer in the other modes than in fast */
 
 enum change trend(double old, double new, double tolerance) {
     if (isnan(old) || isnan(new))
@@ -259,6 +260,8 @@ double time_noise_ns(const struct kernel *old, const struct kernel *new) {
                    RUN_NOISE_SHARE * before.median + RUN_NOISE_NS;
     if (!isnan(noise) && is_inflated(old) != is_inflated(new))
         noise += INFLATION_NS;
+    if (is_timed_fast(old) != is_timed_fast(new))
+        noise += RANGE_NS;
     return noise;
 }
 

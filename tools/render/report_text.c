@@ -63,13 +63,21 @@ static void print_level(FILE *out, const struct kernel *kernel,
         TEXT_ROW(out, without_requests, cells[0], cells[1], cells[2], cells[4]);
 }
 
+static void print_level_heading(FILE *out, const struct kernel *kernel, const char *what) {
+    print_level(out, kernel,
+                (const char *[]){format("  %s", what), "", "sectors a launch", "per request",
+                                 "per warp", "requests"});
+}
+
 static void print_other_sectors(FILE *out, const struct kernel *kernel) {
     const struct launch_sums *counted = kernel->counted;
-    if (figure_sum(counted, L1_OTHER_SECTORS) > 0)
-        print_level(out, kernel,
-                    (const char *[]){
-                        "  other", "L1", ratio_text(figure_mean(counted, L1_OTHER_SECTORS)), "-",
-                        ratio_text(figure_per_warp(kernel, counted, L1_OTHER_SECTORS)), "-"});
+    if (figure_sum(counted, L1_OTHER_SECTORS) <= 0)
+        return;
+    print_level_heading(out, kernel, "other");
+    print_level(out, kernel,
+                (const char *[]){"", "L1", ratio_text(figure_mean(counted, L1_OTHER_SECTORS)), "-",
+                                 ratio_text(figure_per_warp(kernel, counted, L1_OTHER_SECTORS)),
+                                 "-"});
 }
 
 static void print_levels(FILE *out, const struct kernel *kernel, enum op op) {
@@ -91,9 +99,7 @@ static void print_levels(FILE *out, const struct kernel *kernel, enum op op) {
     if (figure_sum(kernel->shown, direction->sectors) <= 0 &&
         !(figure_mean(counted, direction->l2_sectors) > NOISE_SECTORS))
         return;
-    print_level(out, kernel,
-                (const char *[]){format("  %ss", op_names[op]), "", "sectors a launch",
-                                 "per request", "per warp", "requests"});
+    print_level_heading(out, kernel, format("%ss", op_names[op]));
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
         double mean = figure_mean(levels[i].sums, levels[i].figure);
         if (!isnan(mean))
@@ -169,7 +175,7 @@ static void print_legend(FILE *out, const struct profile *profile, size_t shown,
         other |= figure_sum(fast_counts(kernel), L1_OTHER_SECTORS) != UNKNOWN;
     }
     fputc('\n', out);
-    if (in_full)
+    if (in_full && (profile->counting != MODE_FAST || recording->has_mode[MODE_LANES]))
         text_paragraph(out, "", 0,
                        "Sectors are not requests. A request is one warp running one load or store; "
                        "it moves every 32-byte sector that its lanes touch, which follows from the "

@@ -248,13 +248,20 @@ static void add_gaps(struct sentences *warnings, const char *side, const struct 
 struct sentences comparison_warnings(const struct comparison *comparison) {
     struct sentences warnings = {0};
     int64_t one_sided = 0;
-    EACH_ITEM (pair, comparison->pairs)
+    bool timed_apart = false;
+    EACH_ITEM (pair, comparison->pairs) {
         one_sided += is_one_sided(pair);
+        timed_apart |=
+            pair->time != CHANGE_UNJUDGED && is_timed_fast(pair->old) != is_timed_fast(pair->new);
+    }
     if (other_gpu_text(comparison))
         *APPEND(warnings) = other_gpu_text(comparison);
     if (one_sided)
         SAY(&warnings, "Only one of the recordings measured %s, so the totals do not compare.",
             counted(one_sided, "kernel"));
+    if (timed_apart)
+        SAY(&warnings, "Only one of the recordings has fast mode's times, which are about 1.3 µs a "
+                       "launch shorter than other modes'.");
     if (overlaps(comparison->old) || overlaps(comparison->new))
         SAY(&warnings, "Work overlapped. Each time is a sum of durations, but for the time that "
                        "the GPU was busy.");

@@ -81,6 +81,7 @@ struct timed_launch average_launch(const struct kernel *kernel) {
         .traced = {.shape = recorded->shape,
                    .sites = allocate(kernel->sites.count + 1, sizeof(struct traced_site)),
                    .site_count = kernel->sites.count},
+        .is_timed_fast = is_timed_fast(kernel),
         .registers = recorded->registers,
         .local_bytes = recorded->local_bytes,
         .shared_bytes = recorded->shared_bytes,

@@ -20,6 +20,7 @@ static const struct device_row h100 = {
 };
 
 #define SHORTEST_CLOCKED_NS 5000 /* below this, cycles over duration is a poor clock */
+#define RANGE_CYCLES 2570        /* of launch_cycles, which fast mode's durations lack: 1.3 µs */
 #define REGISTER_STEP 8          /* a thread's registers are handed out in eights */
 #define RESERVED_SHARED_BYTES 1024
 #define EVENING_OUT_BLOCKS 8 /* on each SM; from here on, faster SMs take more of them */
@@ -53,12 +54,14 @@ bool machine_of(const struct timed_launch *launch, struct machine *machine) {
         .cycles_per_ns = cycles_per_ns(launch),
         .dram_bytes_per_ns = peak_bytes_per_ns(device),
         .knows_dram = device->memory_clock_khz > 0 && device->memory_bus_bits > 0,
+        .untimed_cycles = launch->is_timed_fast ? RANGE_CYCLES : 0,
         .calibrated = strcmp(device->compute_capability, "9.0") == 0,
         .warps_per_sm = known_or(device->threads_per_sm, h100.threads_per_sm) / WARP_SIZE,
         .blocks_per_sm = known_or(device->blocks_per_sm, h100.blocks_per_sm),
         .registers_per_sm = known_or(device->registers_per_sm, h100.registers_per_sm),
         .shared_bytes_per_sm = known_or(device->shared_bytes_per_sm, h100.shared_bytes_per_sm),
     };
+    machine->constants.launch_cycles -= machine->untimed_cycles;
     if (!machine->knows_dram)
         machine->dram_bytes_per_ns =
             peak_bytes_per_ns(&h100) * machine->multiprocessors / (double)h100.multiprocessors;

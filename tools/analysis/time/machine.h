@@ -11,6 +11,7 @@ struct machine {
     double cycles_per_ns;
     double dram_bytes_per_ns; /* at the peak */
     bool knows_dram;          /* or else that is a guess */
+    double untimed_cycles;    /* of a launch's fixed cost, which its duration leaves out */
     bool calibrated;
     double warps_per_sm, blocks_per_sm, registers_per_sm, shared_bytes_per_sm;
 };

@@ -147,7 +147,7 @@ static enum limiter longest_unit(const struct times *times) {
 /* DRAM is named when it is nearly the longest, because relieving the other would gain little. */
 static enum limiter limiter_of(const struct machine *machine, const struct times *times) {
     const enum limiter longest = longest_unit(times);
-    if (busy_cycles(machine, times) < times->launch)
+    if (busy_cycles(machine, times) < times->launch + machine->untimed_cycles)
         return LIMITER_LAUNCH;
     if (times->unseen > times->unit[longest])
         return LIMITER_UNKNOWN;

@@ -29,7 +29,8 @@ struct timed_launch {
     double figures[FIGURE_COUNT];    /* a launch's; best the median duration and mean counts */
     int64_t registers, local_bytes, shared_bytes; /* as in launch_row; may be UNKNOWN */
     const struct time_constants *constants;       /* NULL, except to try others than Hopper's */
-    bool has_recurrence;                          /* so that its loop cannot be shared out */
+    bool is_timed_fast;  /* so that its duration has no range's start and end in it */
+    bool has_recurrence; /* so that its loop cannot be shared out */
 };
 
 /* What the model has beside a trace, from the best on. The rest it estimates. */
