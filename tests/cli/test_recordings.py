@@ -44,9 +44,10 @@ class Compatibility(simulated.Case):
             db = self.recording(name)
             before = db.read_bytes()
             for verb in ("report", "explain"):
-                self.assertLessEqual(
-                    max(map(len, output(verb, db).splitlines())), 100, (name, verb)
-                )
+                lines = output(verb, db).splitlines()
+                if lines[-1].startswith("  sectorlens record "):
+                    lines.pop()  # a command to copy is never wrapped
+                self.assertLessEqual(max(map(len, lines)), 100, (name, verb))
             self.assertEqual(db.read_bytes(), before)
 
     def test_all_merge_into_one(self):
