@@ -14,7 +14,7 @@
 #include "collector/program/calls.h"
 #include "collector/threads.h"
 
-#define LONGEST_INTERVAL (4 * MILLISECOND)
+#define LONGEST_INTERVAL MILLISECOND
 #define LENGTH_JITTER 100       /* nanoseconds, of a sample that is taken by the timer */
 #define PACE (12 * MILLISECOND) /* between decodings */
 #define IDLE_TIME (500 * MILLISECOND)
@@ -118,13 +118,18 @@ static void judge_pace(struct sampler *sampler, const struct batch *batch, int64
                        bool sound) {
     size_t quarters = 4 * batch->count / sampler->sampling.capacity;
     int64_t cost = took / (int64_t)MAX(batch->count, 1);
-    if (sampler->hold_until) {
-        if (now_ns() >= sampler->hold_until)
-            set_state(sampler, STOPPING); /* work that still runs will have a gap in its samples */
-    } else if (!sound || quarters >= 2 || (quarters && cost > batch->period)) {
-        sampler->hold_until = now_ns() + (sound ? HOLD_PATIENCE : 0);
-        sampler->interval = interval_for(MAX(quarters ? cost : 0, sampler->interval));
+    bool is_behind = !sound || quarters >= 2 || (quarters && cost > batch->period);
+    if (is_behind && !sampler->hold_until) {
+        int64_t interval = sampler->sampling.interval;
+        sampler->hold_until = now_ns() + HOLD_PATIENCE;
+        sampler->interval = interval_for(MIN(MAX(cost, interval), 2 * interval));
+    } else if (sound && !quarters && sampler->hold_until) { /* it has caught up by itself */
+        sampler->hold_until = 0;
+        sampler->interval = sampler->sampling.interval;
+        pthread_cond_broadcast(&sampler->changed);
     }
+    if (!sound || (sampler->hold_until && now_ns() >= sampler->hold_until))
+        set_state(sampler, STOPPING); /* work that still runs will have a gap in its samples */
 }
 
 static void decode(struct worker *worker, struct batch *batch) {
