@@ -27,6 +27,13 @@ struct known_stack {
     struct origin origin;
 };
 
+/* The Python frames of a call to backward(). It is kept, since another thread's call may follow
+ * while a launch is still being described. */
+struct caller {
+    uint64_t key;
+    struct raw_stack *stack;
+};
+
 struct captured_node {
     uint64_t key;
     const struct kernel_row *kernel;
@@ -36,8 +43,8 @@ struct captured_node {
 static bool started; /* before the first launch, like the options */
 static struct span interpreter;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map stacks, nodes;
-static struct raw_stack *backward_caller; /* the Python frames of the latest call to backward() */
+static struct map stacks, nodes, callers;
+static const struct caller *latest_caller;
 
 void origins_start(void) {
     struct error error;
@@ -142,26 +149,31 @@ void origins_expect_backward(void) {
     bool in_autograd = path && (strstr(path, "/torch/autograd/graph.py") ||
                                 strstr(path, "/torch/autograd/__init__.py"));
     free(path);
-    struct raw_stack *caller = in_autograd ? copy_glimpse(&glimpse) : NULL;
-    if (!caller)
+    struct raw_stack *stack = in_autograd ? copy_glimpse(&glimpse) : NULL;
+    if (!stack)
         return;
-    caller->id = origin_of(caller).stack_id;
+    uint64_t key = (uint64_t)origin_of(stack).stack_id;
     pthread_mutex_lock(&lock);
-    raw_stack_free(backward_caller);
-    backward_caller = caller;
+    struct caller *caller =
+        callers.count < MAX_STACKS ? map_obtain(&callers, key, sizeof *caller) : NULL;
+    if (caller && !caller->stack)
+        caller->stack = stack;
+    else
+        raw_stack_free(stack);
+    latest_caller = caller;
     pthread_mutex_unlock(&lock);
 }
 
 /* Copying asks the loader, whose lock must not be waited for with ours held. */
-static struct origin add_stack(uint64_t key, const struct glimpse *glimpse, int64_t caller_id) {
+static struct origin add_stack(uint64_t key, const struct glimpse *glimpse,
+                               const struct caller *caller) {
     struct raw_stack *stack = copy_glimpse(glimpse);
     struct origin origin = {0};
+    for (size_t i = 0; stack && caller && i < caller->stack->count; i++) {
+        const struct raw_frame *frame = &caller->stack->frames[i];
+        add_python_frame(stack, frame->file, strdup(frame->function), frame->line);
+    }
     pthread_mutex_lock(&lock);
-    if (stack && caller_id && backward_caller->id == caller_id)
-        for (size_t i = 0; i < backward_caller->count; i++) {
-            const struct raw_frame *frame = &backward_caller->frames[i];
-            add_python_frame(stack, frame->file, strdup(frame->function), frame->line);
-        }
     struct known_stack *known = stack ? map_obtain(&stacks, key, sizeof *known) : NULL;
     if (known)
         origin = known->origin = origin_of(stack);
@@ -187,8 +199,8 @@ struct origin origin_here(void) {
     bool is_backward = runs_backward_passes();
 
     pthread_mutex_lock(&lock);
-    int64_t caller_id = is_backward && backward_caller ? backward_caller->id : 0;
-    key += (uint64_t)caller_id;
+    const struct caller *caller = is_backward ? latest_caller : NULL;
+    key += caller ? caller->key : 0;
     const struct known_stack *known = map_find(&stacks, key);
     struct origin origin = known ? known->origin : (struct origin){0};
     bool full = stacks.count >= MAX_STACKS;
@@ -197,7 +209,7 @@ struct origin origin_here(void) {
     if (!known && full)
         journal_warn("too_many_stacks", "launches from further stacks get none: %d are recorded",
                      MAX_STACKS);
-    return known || full ? origin : add_stack(key, &glimpse, caller_id);
+    return known || full ? origin : add_stack(key, &glimpse, caller);
 }
 
 void origins_keep_for_node(const void *node, const struct kernel_row *kernel,
