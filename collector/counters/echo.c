@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 /* The driver prints through `stdout`, so `tap` stands in for it while any thread holds. The tap is
  * never closed, because another thread may have just read the variable. */
@@ -11,15 +12,30 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static FILE *tap;
 static _Atomic(FILE *) real;
 static unsigned holders;
+static FILE *newest_held; /* NULL once its thread has let go */
 static _Thread_local struct {
     FILE *stream;
     char *text;
     size_t size;
 } held;
 
+static bool is_drivers_thread(void) {
+    char name[17] = "";
+    prctl(PR_GET_NAME, name);
+    return strcmp(name, "cuda-EvtHandlr") == 0 || starts_with(name, "cuda000");
+}
+
+/* A pass's output is printed by the launching thread, or by one of the driver's if that is first.
+ */
 static ssize_t divert(void *unused, const char *bytes, size_t size) {
     (void)unused;
-    return (ssize_t)fwrite(bytes, 1, size, held.stream ? held.stream : real);
+    if (held.stream)
+        return (ssize_t)fwrite(bytes, 1, size, held.stream);
+    pthread_mutex_lock(&lock);
+    bool is_held = newest_held && is_drivers_thread();
+    size_t written = is_held ? fwrite(bytes, 1, size, newest_held) : 0;
+    pthread_mutex_unlock(&lock);
+    return (ssize_t)(is_held ? written : fwrite(bytes, 1, size, real));
 }
 
 void echo_hold(void) {
@@ -27,6 +43,7 @@ void echo_hold(void) {
     if (!tap && (tap = fopencookie(NULL, "w", (cookie_io_functions_t){.write = divert})))
         setvbuf(tap, NULL, _IONBF, 0);
     held.stream = tap ? open_memstream(&held.text, &held.size) : NULL;
+    newest_held = held.stream;
     if (held.stream && !holders++ && stdout != tap) {
         real = stdout;
         tap->_fileno = fileno(stdout); /* for a thread that asks in the meantime */
@@ -39,6 +56,8 @@ void echo_release(size_t passes) {
     if (!held.stream)
         return;
     pthread_mutex_lock(&lock);
+    if (newest_held == held.stream)
+        newest_held = NULL;
     if (!--holders && stdout == tap)
         stdout = real;
     pthread_mutex_unlock(&lock);

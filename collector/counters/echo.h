@@ -9,7 +9,8 @@
 
 #include "common/base.h"
 
-/* From the one to the other, what this thread writes to `stdout` is held. Other threads' is not. */
+/* From the one to the other, what this thread and the driver's write to `stdout` is held. Other
+ * threads' is not. */
 void echo_hold(void);
 void echo_release(size_t passes);
 

@@ -1,4 +1,5 @@
 #include <pthread.h>
+#include <sys/prctl.h>
 
 #include "collector/counters/echo.h"
 #include "tests/unit/unit.h"
@@ -33,7 +34,13 @@ static void *print_twice(void *unused) {
     return unused;
 }
 
-TEST(only_the_launching_thread_is_held) {
+static void *print_as_the_driver(void *unused) {
+    prctl(PR_SET_NAME, "cuda-EvtHandlr");
+    printf("device\n");
+    return unused;
+}
+
+TEST(only_the_launching_thread_and_the_drivers_are_held) {
     char *text;
     size_t size;
     pthread_t other;
@@ -44,7 +51,9 @@ TEST(only_the_launching_thread_is_held) {
     printf("device\ndevice\n");
     pthread_create(&other, NULL, print_twice, NULL);
     pthread_join(other, NULL);
-    echo_release(2);
+    pthread_create(&other, NULL, print_as_the_driver, NULL);
+    pthread_join(other, NULL);
+    echo_release(3);
     bool restored = stdout == program;
     stdout = before;
     fclose(program);
@@ -54,9 +63,10 @@ TEST(only_the_launching_thread_is_held) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(one_copy_of_each_kernels_output_is_kept),
-                                       cmocka_unit_test(runs_that_differ_keep_the_last),
-                                       cmocka_unit_test(other_output_is_left_whole),
-                                       cmocka_unit_test(only_the_launching_thread_is_held)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_copy_of_each_kernels_output_is_kept),
+        cmocka_unit_test(runs_that_differ_keep_the_last),
+        cmocka_unit_test(other_output_is_left_whole),
+        cmocka_unit_test(only_the_launching_thread_and_the_drivers_are_held)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
