@@ -114,12 +114,11 @@ static CUptiResult try_out(struct sampling *sampling) {
 }
 
 const char *sampling_open(struct sampling *sampling, int device, struct error *error) {
-    struct chip chip;
     *sampling = (struct sampling){.device = device};
-    CUptiResult result = catalog_chip_of(device, &chip);
+    CUptiResult result = catalog_chip_of(device, &sampling->chip);
     if (result)
         return cupti_explain(result, error);
-    if (!metrics_choose(&sampling->metrics, chip, error))
+    if (!metrics_choose(&sampling->metrics, sampling->chip, error))
         return "counters_failed";
     result = configure(sampling, SHORTEST_INTERVAL);
     if (!result)
@@ -138,7 +137,7 @@ void sampling_close(struct sampling *sampling) {
     for (size_t i = 0; i < IMAGES; i++)
         free(sampling->images[i]);
     free(sampling->blank_start);
-    *sampling = (struct sampling){0};
+    *sampling = (struct sampling){.chip = sampling->chip};
 }
 
 CUptiResult sampling_start(struct sampling *sampling, int64_t interval) {

@@ -12,6 +12,7 @@ struct sampling {
     struct sampled_metrics metrics;
     CUpti_PmSampling_Object *object; /* NULL while closed */
     int device;
+    struct chip chip;
     int64_t interval;   /* that was last asked for */
     int64_t trial_cost; /* of decoding one sample, when it was opened */
     uint8_t *images[IMAGES];
