@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BLACKWELL 10
-
 static struct place *place_of(const struct launch *launch) {
     return launch->state;
 }

@@ -4,7 +4,6 @@
 
 #include "collector/fast/gaps.h"
 
-#define BLACKWELL 10
 #define STREAM_SLOTS 1024
 
 /* The newest work that is known to have ended on each stream. */

@@ -11,6 +11,7 @@
 #include "common/map.h"
 
 #define MAX_DEVICES 64
+#define BLACKWELL 10 /* as a device's `generation` */
 
 /* Figures are drained once the oldest waiting launch is this old. */
 #define DRAIN_AGE (1300 * MILLISECOND)

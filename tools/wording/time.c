@@ -91,8 +91,7 @@ struct sentences time_notes(const struct timed_launch *launch, const struct time
             blocks_text(&launch->traced.shape));
     else if (account->limiter == LIMITER_LAUNCH)
         SAY(&notes, "Most of its time is what any launch costs; only fewer launches would help.");
-    const bool can_account = launch->traced.site_count || account->basis == BASIS_COUNTERS;
-    if (can_account && !account->explained && !isnan(account->modelled_ns))
+    if (knows_requests(launch, account) && !account->explained && !isnan(account->modelled_ns))
         SAY(&notes, "Its counts account for %s, and a launch takes %s, so its gains are less sure.",
             duration_text(account->modelled_ns), duration_text(duration));
     return notes;

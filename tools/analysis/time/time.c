@@ -287,10 +287,14 @@ static enum basis basis_of(const struct timed_launch *launch) {
     return isnan(launch->figures[L2_READ_REQUESTS]) ? BASIS_SECTORS : BASIS_COUNTERS;
 }
 
+bool knows_requests(const struct timed_launch *launch, const struct time_account *account) {
+    return launch->traced.site_count || account->basis == BASIS_COUNTERS;
+}
+
 /* Without a trace, fast mode says nothing of requests, lines or instructions. A limiter that rests
  * on those would be a guess, and so would any from a duration alone. */
 static bool can_name(const struct timed_launch *launch, const struct time_account *account) {
-    if (launch->traced.site_count || account->basis == BASIS_COUNTERS)
+    if (knows_requests(launch, account))
         return true;
     if (account->basis == BASIS_DURATIONS)
         return false;

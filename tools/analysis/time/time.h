@@ -71,6 +71,9 @@ extern const struct time_prediction no_prediction;
 
 struct time_account time_account(const struct timed_launch *launch);
 
+/* Whether a trace or the counters tell of its requests, so that the model can account for it. */
+bool knows_requests(const struct timed_launch *launch, const struct time_account *account);
+
 /* `after` has every site of the launch as the fix leaves it, changed or not, and any that it adds.
  * Only its shape and each site's space, op, width and totals are read. */
 struct time_prediction time_predict(const struct timed_launch *launch,
