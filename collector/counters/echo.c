@@ -25,8 +25,7 @@ static bool is_drivers_thread(void) {
     return strcmp(name, "cuda-EvtHandlr") == 0 || starts_with(name, "cuda000");
 }
 
-/* A pass's output is printed by the launching thread, as a rule; the driver has threads too.
- */
+/* As a rule the launching thread prints a pass's output, but the driver has threads too. */
 static ssize_t divert(void *unused, const char *bytes, size_t size) {
     (void)unused;
     if (held.stream)

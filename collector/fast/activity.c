@@ -12,8 +12,8 @@
 #include "collector/threads.h"
 #include "collector/vendor/cupti_library.h"
 
-/* For about 18 records. A kernel that runs on keeps back the others in its buffer; but each buffer
- * costs the launching thread as much as several records. */
+/* For about 18 records. A kernel that runs on keeps back the others in its buffer; but with one
+ * record to a buffer, a flush does not return while the program launches. */
 #define BUFFER_BYTES 4096
 #define FLUSH_PATIENCE SECOND
 

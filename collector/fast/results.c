@@ -77,7 +77,6 @@ static void post_transfer(const struct work *work, int64_t joint) {
                                    .direction = record->direction,
                                    .device = record->device,
                                    .stream = entry->stream,
-
                                    .stack_id = entry->stack_id,
                                    .bytes = record->bytes,
                                    .start_ns = activity_elapsed(record->start),

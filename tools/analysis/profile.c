@@ -21,7 +21,7 @@ static void choose_modes(struct kernel *kernel) {
     if (measured_launches(&modes[MODE_LANES]))
         kernel->traced = &modes[MODE_LANES];
 
-    /* Fast mode's times are never inflated, and it has them for a graph's nodes. */
+    /* Fast mode's times have no range's start and end in them, and cover a graph's nodes. */
     kernel->timed = timed_launches(&modes[MODE_FAST]) ? &modes[MODE_FAST] : kernel->counted;
 
     /* Only exact mode counts requests as surely as a trace does. */
