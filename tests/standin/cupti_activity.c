@@ -7,7 +7,6 @@
 #include "tests/standin/standin.h"
 
 #define STREAM_SLOTS 64
-#define LATENCY 3000
 #define DURATION 2000
 
 struct work {
@@ -38,10 +37,10 @@ static void begin(struct work *work) {
     int64_t *stream = &busy_until[work->device][(uintptr_t)work->stream % STREAM_SLOTS];
     uint64_t blocks = work->is_kernel ? work->grid.blocks * MAX(work->grid.turns, 1) : 1;
     bool is_gap = is_named(work, "sectorlens_gap");
-    work->start = MAX(now_ns(), *stream) + LATENCY;
-    work->end = *stream = work->start + (is_gap ? (int64_t)work->grid.address + LATENCY : DURATION);
-    standin_count(work->device, work->start, blocks,
-                  work->is_kernel + (is_gap ? 0 : blocks * SECTORS_PER_BLOCK));
+    uint64_t sectors = work->is_kernel + (is_gap ? 0 : blocks * SECTORS_PER_BLOCK);
+    int64_t duration = is_gap ? (int64_t)work->grid.address + LAUNCH_LATENCY : DURATION;
+    work->start = standin_begin(work->device, *stream, blocks, sectors);
+    work->end = *stream = work->start + duration;
 }
 
 void standin_time(const struct grid *grid, size_t bytes, CUstream stream, uint32_t correlation,

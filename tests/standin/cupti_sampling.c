@@ -18,14 +18,18 @@ struct CUpti_PmSampling_Object {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_PmSampling_Object objects[MAX_DEVICES];
 
-void standin_count(CUdevice device, int64_t time, uint64_t blocks, uint64_t sectors) {
+/* The clock is read under the lock. Else a thread that is held up could count into a sample that
+ * has been decoded meanwhile, which hardware never does. */
+int64_t standin_begin(CUdevice device, int64_t not_before, uint64_t blocks, uint64_t sectors) {
     CUpti_PmSampling_Object *object = &objects[device];
     blocks += (long)blocks == standin_setting("STANDIN_OTHER_AT", 0);
     pthread_mutex_lock(&lock);
+    int64_t time = MAX(now_ns(), not_before) + LAUNCH_LATENCY;
     if (reserve(&object->events, &object->event_capacity, object->event_count,
                 sizeof *object->events))
         object->events[object->event_count++] = (struct sampled){time, time, blocks, sectors};
     pthread_mutex_unlock(&lock);
+    return time;
 }
 
 CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams) {

@@ -41,6 +41,7 @@
 #define SECTORS_PER_BLOCK 8U
 #define CHILD_BLOCKS 3U
 #define LANE_STRIDE 8U
+#define LAUNCH_LATENCY 3000 /* nanoseconds */
 
 struct CUfunc_st {
     char name[128];
@@ -123,8 +124,8 @@ void standin_time(const struct grid *grid, size_t bytes, CUstream stream, uint32
 /* Gives times to the work that a hold has kept waiting. */
 void standin_time_released(void);
 
-/* What the samples will count. */
-void standin_count(CUdevice device, int64_t time, uint64_t blocks, uint64_t sectors);
+/* Starts work as soon as it can, and returns when that is. The sample of that time counts it. */
+int64_t standin_begin(CUdevice device, int64_t not_before, uint64_t blocks, uint64_t sectors);
 
 /* Waits without limit for a held stream, as NVIDIA's libraries do. */
 void standin_wait_idle(void);
