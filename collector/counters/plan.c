@@ -47,6 +47,13 @@ static const struct {
     {"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum", NO_FIGURE, EXACT_ONLY},
 };
 
+const char *standard_metric(enum figure figure) {
+    for (size_t i = 0; i < COUNT_OF(standard); i++)
+        if (standard[i].figure == figure)
+            return standard[i].name;
+    return NULL;
+}
+
 static void list_names(struct plan *plan) {
     plan->blocks_position = plan->name_count = plan->count;
     for (size_t i = 0; i < plan->count; i++) {

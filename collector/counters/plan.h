@@ -37,4 +37,7 @@ struct plan *plan_new(const struct chip *chip, enum mode mode, const char *reque
                       struct error *error);
 void plan_free(struct plan *plan);
 
+/* The metric that `counters` takes the figure from. NULL if it has none. */
+const char *standard_metric(enum figure figure);
+
 #endif

@@ -96,12 +96,12 @@ static bool fits(const struct launch_row *row, const struct record *record, bool
 
 /* Records come in the order of their starts, and nodes stand in that of their dependencies. */
 static struct item *claim(struct entry *entry, const struct record *record, bool by_shape) {
-    while (entry->next_item < entry->item_count && entry->items[entry->next_item].claimed)
+    while (entry->next_item < entry->item_count && entry->items[entry->next_item].ended)
         entry->next_item++;
     for (size_t i = entry->next_item; i < entry->item_count; i++) {
         struct item *item = &entry->items[i];
-        if (!item->claimed && fits(&item->launch.row, record, by_shape)) {
-            item->claimed = true;
+        if (!item->ended && fits(&item->launch.row, record, by_shape)) {
+            item->ended = true;
             return item;
         }
     }

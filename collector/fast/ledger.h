@@ -10,8 +10,7 @@
 struct item {
     struct launch launch;
     bool is_ours; /* to write and to free; the others have been written as skipped */
-    bool claimed; /* by a record */
-    bool ended;
+    bool ended;   /* its record has come */
 };
 
 struct entry {
@@ -51,7 +50,7 @@ struct entry *ledger_find(uint32_t correlation);
 /* The entries, oldest first, until the next call that changes them. */
 struct entry *const *ledger_entries(size_t *count);
 
-/* The launch that a kernel's record is of. Each is given once; NULL if none is left. */
+/* Marks as ended the launch that a kernel's record is of, and gives it. NULL if none is left. */
 struct item *entry_claim(struct entry *entry, const struct record *record);
 
 /* Writes the launch for the last time. */

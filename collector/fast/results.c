@@ -3,30 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collector/counters/plan.h"
 #include "collector/journal.h"
 
-/* The Range Profiler's names for the same figures, which `launch_metric` goes by. */
-static const char *const metric_names[FIGURE_COUNT] = {
-    [DURATION_NS] = "gpu__time_duration.sum",
-    [LOAD_SECTORS] = "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
-    [STORE_SECTORS] = "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
-    [L2_READ_SECTORS] = "lts__t_sectors_srcunit_tex_op_read.sum",
-    [L2_WRITE_SECTORS] = "lts__t_sectors_srcunit_tex_op_write.sum",
-    [DRAM_READ_SECTORS] = "dram__sectors_read.sum",
-    [DRAM_WRITE_SECTORS] = "dram__sectors_write.sum",
-    [L2_SECTORS] = "lts__t_sectors_srcunit_tex.sum",
-};
-
+/* `launch_metric` goes by the Range Profiler's names for the same figures. */
 static void name_metrics(const struct launch_row *launch) {
     static bool named[MAX_DEVICES][FIGURE_COUNT];
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        if (!metric_names[figure] || launch->figures[figure] == UNKNOWN ||
-            named[launch->device][figure])
+        if (launch->figures[figure] == UNKNOWN || named[launch->device][figure])
             continue;
         named[launch->device][figure] = true;
+        const char *name = standard_metric(figure);
         struct row row = {ROW_METRIC, .metric = {.device = launch->device,
                                                  .position = figure,
-                                                 .name = strdup(metric_names[figure]),
+                                                 .name = name ? strdup(name) : NULL,
                                                  .figure = figure}};
         if (row.metric.name)
             journal_post(&row, 0);

@@ -42,8 +42,6 @@ static struct span span_of_kernel(const struct entry *entry, const struct record
 static void add_kernel(struct timeline *timeline, struct entry *entry,
                        const struct record *record) {
     struct item *item = entry ? entry_claim(entry, record) : NULL;
-    if (item)
-        item->ended = true;
     add_span(timeline, span_of_kernel(entry, record),
              item ? &(struct work){entry, item, *record} : NULL);
 }

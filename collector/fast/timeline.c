@@ -21,12 +21,6 @@ bool timeline_add_span(struct timeline *timeline, const struct span *span) {
     return true;
 }
 
-void timeline_free(struct timeline *timeline) {
-    free(timeline->samples);
-    free(timeline->spans);
-    *timeline = (struct timeline){0};
-}
-
 static int64_t first_moment(const struct span *span) {
     return span->start - CLOCK_MARGIN;
 }

@@ -74,6 +74,4 @@ void timeline_sweep_unsure(struct timeline *timeline, int64_t horizon, settle_gr
  * from `known_until` on are left as they are, since their spans may be about to come. */
 void timeline_compact(struct timeline *timeline, int64_t known_until);
 
-void timeline_free(struct timeline *timeline);
-
 #endif

@@ -27,6 +27,12 @@ static int64_t below(int64_t limit) {
     return (int64_t)random_below(&gpu.seed, (uint64_t)limit);
 }
 
+static void timeline_free(struct timeline *timeline) {
+    free(timeline->samples);
+    free(timeline->spans);
+    *timeline = (struct timeline){0};
+}
+
 static void reset(uint64_t seed) {
     memset(&gpu, 0, sizeof gpu);
     gpu.seed = seed;
