@@ -124,15 +124,10 @@ class Reports(Case):
         self.assertEqual([finding["kind"] for finding in report["findings"]], ["uncounted"])
         self.assertIn("sectorlens record --mode fast,lanes -k copy", output("explain", db))
 
-    def test_launches_that_were_not_measured_add_their_true_time(self):
-        kernels = [
-            copy(),
-            copy(outcome=("skipped", "per_shape_limit", None), duration=700_000),
-            copy(outcome=("lost", "sample_gap", None), duration=300_000),
-            copy("filtered", outcome=("skipped", "kernel_filter", None), duration=50_000),
-        ]
+    def test_lost_launches_add_their_true_time(self):
+        kernels = [copy(), copy(outcome=("lost", "sample_gap", None), duration=300_000)]
         db = self.database(kernels, "fast")
-        self.assertIn("GPU time 1.15 ms in 4 launches.", prose("report", db))
+        self.assertIn("GPU time 400 µs in 2 launches.", prose("report", db))
         self.assertEqual(by_name(db)["copy"]["median_duration_ns"], 200_000)
         self.assertEqual(by_name(db)["copy"]["load_sectors_per_warp"], 4)
         self.assertEqual(rows(db, "SELECT max(duration_ns) FROM kernel_summary"), [(100_000,)])
@@ -264,12 +259,8 @@ class Comparing(Case):
         self.assertEqual(self.check(old, slow, "--max-slowdown", "10%"), 1)
 
     def test_a_kernel_that_was_filtered_out_is_not_judged(self):
-        old, new = (
-            self.database(
-                [copy(), copy("b", outcome=("skipped", "kernel_filter", None), duration=ns)], "fast"
-            )
-            for ns in (100_000, 900_000)
-        )
+        skipped = copy("b", outcome=("skipped", "kernel_filter", None), is_timed=False)
+        old, new = (self.database([copy(), skipped], "fast") for _ in range(2))
         self.assertEqual(self.check(old, new, "--max-slowdown", "10%"), 0)
 
     def test_durations_alone_say_slower_and_faster(self):

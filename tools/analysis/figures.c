@@ -29,7 +29,7 @@ int64_t counted_launches(const struct launch_sums *sums) {
 }
 
 int64_t timed_launches(const struct launch_sums *sums) {
-    return sums ? sums->known[DURATION_NS] + (int64_t)sums->skipped_durations.count : 0;
+    return sums ? sums->known[DURATION_NS] : 0;
 }
 
 enum mode mode_of(const struct kernel *kernel, const struct launch_sums *sums) {
@@ -173,9 +173,6 @@ struct durations durations_of(const struct launch_sums *sums) {
         EACH_ITEM (point, sums->points)
             if (point->duration != UNKNOWN)
                 *APPEND(times) = (double)point->duration;
-    if (sums && !times.count)
-        EACH_ITEM (duration, sums->skipped_durations)
-            *APPEND(times) = (double)*duration;
     if (!times.count)
         return (struct durations){.median = NAN, .error = NAN};
     double median = median_of(times.items, times.count);

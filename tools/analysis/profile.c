@@ -93,8 +93,6 @@ static double whole_time(const struct kernel *kernel) {
         EACH_ITEM (duration, sums->true_durations)
             time += (double)*duration;
     }
-    EACH_ITEM (duration, sums->skipped_durations)
-        time += (double)*duration;
     return others ? time + (double)others * kernel->durations.median : time;
 }
 

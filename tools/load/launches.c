@@ -183,20 +183,15 @@ static struct launch_point add_figures(const struct loader *loader, struct launc
                                  .store_sectors = figures[STORE_SECTORS]};
 }
 
-/* Fast mode times launches that it does not measure. A lost one was wanted, so its duration stands
- * with those of the measured ones. */
+/* In fast mode a lost launch can have a duration, which stands with those of the measured ones. */
 static void add_timing(const struct loader *loader, struct launch_sums *sums, enum status status,
                        struct launch_point *point) {
     const int64_t duration = count_at(loader, loader->at.figures[DURATION_NS]);
     sums->joint += count_at(loader, loader->at.joint) != UNKNOWN;
     add_span(loader->recording, loader->run, count_at(loader, loader->at.device),
              count_at(loader, loader->at.start_ns), duration);
-    if (duration == UNKNOWN || status == STATUS_MEASURED)
+    if (duration == UNKNOWN || status != STATUS_LOST)
         return;
-    if (status == STATUS_SKIPPED) {
-        *APPEND(sums->skipped_durations) = duration;
-        return;
-    }
     point->duration = duration;
     sums->sums[DURATION_NS] += duration;
     sums->known[DURATION_NS]++;

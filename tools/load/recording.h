@@ -32,7 +32,6 @@ struct launch_sums {
     const char *requests_source;
     LIST(struct launch_point) points; /* in launch order */
     LIST(int64_t) true_durations;     /* those that are not inflated; kept only once one is */
-    LIST(int64_t) skipped_durations;  /* fast mode also times launches that a filter left out */
 };
 
 /* The launches of a kernel shape that share one trace. */
