@@ -28,7 +28,7 @@ RESULTS = Path(os.environ.get("SECTORLENS_RESULTS", _scratch.name))
 Result = collections.namedtuple("Result", "status out err seconds db")
 DOCTOR = [support.SECTORLENS, "doctor"]
 LAUNCH_FROM_DEVICE = ("children", "device_launches")
-_faulting = []
+_by_themselves = []
 _locks = collections.defaultdict(threading.Lock)
 
 
@@ -40,10 +40,15 @@ def program(name, *arguments):
     return [support.BUILD / "tests" / "gpu" / name, *arguments]
 
 
+def by_itself(command):
+    """Marks a command that must have the GPU alone in every mode."""
+    _by_themselves.append(command)
+    return command
+
+
 def faulting(command):
     """Marks a command that faults. Several of those at once can stall the GPU for a minute."""
-    _faulting.append(command)
-    return command
+    return by_itself(command)
 
 
 def turnstile():
@@ -83,7 +88,7 @@ def run(mode, command, flags, db):
         return turns.run([*start, *command], env, "sampled", None)
     counted = mode not in ("plain", "lanes")
     alone = counted or command == DOCTOR or Path(command[0]).name in LAUNCH_FROM_DEVICE
-    alone |= command in _faulting or command[-1] == "time"  # the program times itself
+    alone |= command in _by_themselves or command[-1] == "time"  # the program times itself
     kind = "alone" if alone else "sharing"
     gate = turnstile() if counted and start is record else None
     return turns.run([*start, *command], env, "ncu" if mode == "ncu" else kind, gate)

@@ -2,6 +2,7 @@
 #include <cooperative_groups.h>
 #include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
+#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -268,6 +269,17 @@ static void lingers() {
     sleep(2);
 }
 
+/* Holds the counters from its first line of output until nothing reads that pipe any more. */
+static void holds() {
+    launch(1);
+    finish_launches();
+    puts("holding");
+    fflush(stdout);
+    pollfd output = {STDOUT_FILENO, 0, 0};
+    poll(&output, 1, -1);
+    exit(0);
+}
+
 static void unflushed() {
     say<<<1, 1>>>();
     usleep(100000);
@@ -275,12 +287,23 @@ static void unflushed() {
 }
 
 int main(int argc, char **argv) {
-    const std::map<std::string, void (*)()> scenarios = {
-        {"launch_calls", launch_calls}, {"streams", streams},      {"graphs", graphs},
-        {"filters", filters},           {"alternate", alternate},  {"peer", peer},
-        {"rejected", rejected},         {"fault", fault},          {"stray", stray},
-        {"memory_kinds", memory_kinds}, {"effects", effects},      {"forks", forks},
-        {"lingers", lingers},           {"unflushed", unflushed},  {"killed", [] { die(SIGKILL); }},
-        {"one", [] { launch(1); }},     {"late_stray", late_stray}};
+    const std::map<std::string, void (*)()> scenarios = {{"launch_calls", launch_calls},
+                                                         {"streams", streams},
+                                                         {"graphs", graphs},
+                                                         {"filters", filters},
+                                                         {"alternate", alternate},
+                                                         {"peer", peer},
+                                                         {"rejected", rejected},
+                                                         {"fault", fault},
+                                                         {"stray", stray},
+                                                         {"memory_kinds", memory_kinds},
+                                                         {"effects", effects},
+                                                         {"forks", forks},
+                                                         {"lingers", lingers},
+                                                         {"unflushed", unflushed},
+                                                         {"killed", [] { die(SIGKILL); }},
+                                                         {"one", [] { launch(1); }},
+                                                         {"late_stray", late_stray},
+                                                         {"holds", holds}};
     return run_scenarios(argc, argv, scenarios);
 }

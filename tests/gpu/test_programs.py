@@ -1,12 +1,13 @@
 """Launch calls, streams, graphs, filters and failures, in every mode."""
 
+import json
 import shutil
 import signal
 import unittest
 
 import harness
 from harness import program, result, workload
-from support import document, prose, rows
+from support import SECTORLENS, document, prose, rows
 
 ALL_MODES = ["lean", *harness.MODES]
 OUTCOMES = "SELECT status, reason FROM launch_summary ORDER BY launch_id"
@@ -163,6 +164,18 @@ class Launches(harness.GpuTest):
         self.assertEqual(
             sorted(rows(db, OUTCOMES), key=str), [("measured", None), ("skipped", "counters_busy")]
         )
+
+    def test_advise_times_in_fast_mode_while_another_holds_the_counters(self):
+        script = """cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT
+                    "$0" record -o held.db --mode counters -- "$1" holds |
+                        { read -r _ && "$0" advise --format json -- "$2" 32 32 32 32; }"""
+        command = ["sh", "-c", script, SECTORLENS, *scenario(), *workload("matrix_fill")]
+        done = result("plain", harness.by_itself(command))
+        self.assertEqual(done.status, 0, done.err)
+        self.assertIn("timed in fast mode", done.err)
+        [change] = json.loads(done.out)["changes"]
+        self.assertEqual((change["kernel"], change["kind"]), ("store_by_cols", "swap_dimensions"))
+        self.assertGreater(change["predicted_saving_ns"], 0)
 
     def test_doctor_finds_nothing_wrong(self):
         done = result("plain", harness.DOCTOR)
