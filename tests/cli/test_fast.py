@@ -259,8 +259,12 @@ class Comparing(Case):
         self.assertEqual(self.check(old, slow, "--max-slowdown", "10%"), 1)
 
     def test_a_kernel_that_was_filtered_out_is_not_judged(self):
-        skipped = copy("b", outcome=("skipped", "kernel_filter", None), is_timed=False)
-        old, new = (self.database([copy(), skipped], "fast") for _ in range(2))
+        old, new = (
+            self.database(
+                [copy(), copy("b", outcome=("skipped", "kernel_filter", None), duration=ns)], "fast"
+            )
+            for ns in (100_000, 900_000)
+        )
         self.assertEqual(self.check(old, new, "--max-slowdown", "10%"), 0)
 
     def test_durations_alone_say_slower_and_faster(self):
