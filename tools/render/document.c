@@ -108,7 +108,7 @@ static void later_fields(struct fields *fields, const struct kernel *kernel) {
     field_count(fields, "origin_line", origin->file ? (int64_t)origin->line : UNKNOWN);
     field_text(fields, "operator", origin->operator_name);
     field_text(fields, "predicted_from", isnan(speedup) ? NULL : basis_names[account->basis]);
-    field_count(fields, "timed_launches", kernel->timed ? kernel->timed->known[DURATION_NS] : 0);
+    field_count(fields, "timed_launches", timed_launches(kernel->timed));
     field_count(fields, "l1_other_sectors", figure_sum(kernel->counted, L1_OTHER_SECTORS));
     field_real(fields, "l1_other_sectors_per_warp",
                figure_per_warp(kernel, kernel->counted, L1_OTHER_SECTORS));
